@@ -1,0 +1,1 @@
+"""Live speaker indexing for a meeting room. `Indexer` is in `edgeidx.indexing`."""

@@ -1,0 +1,129 @@
+"""Log-mel spectra and cepstra. Each lane holds one frame, so sixteen FFTs run as one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edgeidx.kernels.dense import affine
+from edgeidx.kernels.jit import helper, kernel
+from edgeidx.kernels.lanes import WIDTH, aligned_zeros, load, log, splat, store
+from edgeidx.timing import FRAME_SAMPLES, SAMPLE_RATE
+
+FFT_SIZE = 512
+POWER_FLOOR = 1e-12
+_HALF = FFT_SIZE // 2
+_REVERSED = np.array([int(f"{i:08b}"[::-1], 2) for i in range(_HALF)])
+_COS = np.cos(np.pi * np.arange(_HALF) / _HALF).astype(np.float32)
+_SIN = -np.sin(np.pi * np.arange(_HALF) / _HALF).astype(np.float32)
+
+
+class MelPlan(NamedTuple):
+    """Tables and scratch space for `log_mel`."""
+
+    window: np.ndarray
+    emphasis: np.float32
+    filters: np.ndarray  # (bands, bins)
+    spans: np.ndarray  # each filter's first and past-the-end bin
+    spectrum: np.ndarray  # (bins, real and imaginary, lanes)
+    power: np.ndarray  # (bins, lanes)
+
+
+def mel_filters(bands: int) -> np.ndarray:
+    """Triangles of equal area on Slaney's scale, which is linear below 1 kHz."""
+    octave = np.log(6.4) / 27
+    mels = np.linspace(0, 15 + np.log(SAMPLE_RATE / 2000) / octave, bands + 2)
+    edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp((mels - 15) * octave))
+    hertz = np.arange(_HALF) * SAMPLE_RATE / FFT_SIZE
+    triangles = [np.interp(hertz, edges[b : b + 3], [0, 2 / (edges[b + 2] - edges[b]), 0]) for b in range(bands)]
+    return np.array(triangles, np.float32)
+
+
+def cosine_basis(bands: int, count: int) -> np.ndarray:
+    """The first columns of the orthonormal DCT-II."""
+    basis = np.cos(np.pi / bands * np.outer(np.arange(bands) + 0.5, np.arange(count))) * np.sqrt(2 / bands)
+    basis[:, 0] /= np.sqrt(2)
+    return basis
+
+
+def mel_plan(window_samples: int, bands: int, emphasis: float) -> MelPlan:
+    """The window is a Hamming window of an even length, 512 at most."""
+    filters = mel_filters(bands)
+    used = filters > 0
+    spans = np.stack([used.argmax(axis=1), _HALF - used[:, ::-1].argmax(axis=1)], axis=1)
+    window = np.hamming(window_samples).astype(np.float32)
+    spectrum, power = aligned_zeros(_HALF, 2, WIDTH), aligned_zeros(_HALF, WIDTH)
+    return MelPlan(window, np.float32(emphasis), filters, spans, spectrum, power)
+
+
+@helper
+def _gather(samples: np.ndarray, frames: int, plan: MelPlan) -> None:
+    """Even samples become real parts and odd ones imaginary, in bit-reversed order."""
+    window, spectrum = plan.window, plan.spectrum
+    for pair in range(_HALF):
+        slot = spectrum[_REVERSED[pair]]
+        if 2 * pair >= len(window):
+            store(slot, 0, splat(0))
+            store(slot, WIDTH, splat(0))
+            continue
+        for lane in range(frames):
+            near = samples[lane * FRAME_SAMPLES + 2 * pair :]
+            slot[0, lane] = (near[1] - plan.emphasis * near[0]) * window[2 * pair]
+            slot[1, lane] = (near[2] - plan.emphasis * near[1]) * window[2 * pair + 1]
+
+
+@helper
+def _fft(spectrum: np.ndarray) -> None:
+    """Radix 2, in place, from bit-reversed order."""
+    span = 1
+    while span < _HALF:
+        for k in range(span):
+            cos, sin = splat(_COS[k * (_HALF // span)]), splat(_SIN[k * (_HALF // span)])
+            for index in range(k, _HALF, 2 * span):
+                low, high = spectrum[index], spectrum[index + span]
+                real, imaginary = load(low, 0), load(low, WIDTH)
+                turned_real = load(high, 0) * cos - load(high, WIDTH) * sin
+                turned_imaginary = load(high, 0) * sin + load(high, WIDTH) * cos
+                store(low, 0, real + turned_real)
+                store(low, WIDTH, imaginary + turned_imaginary)
+                store(high, 0, real - turned_real)
+                store(high, WIDTH, imaginary - turned_imaginary)
+        span *= 2
+
+
+@helper
+def _real_power(spectrum: np.ndarray, power: np.ndarray) -> None:
+    """Untangle the half-length complex transform into the power of the real one."""
+    for k in range(_HALF):
+        own, mirror = spectrum[k], spectrum[-k % _HALF]
+        even_real, even_imaginary = load(own, 0) + load(mirror, 0), load(own, WIDTH) - load(mirror, WIDTH)
+        odd_real, odd_imaginary = load(own, WIDTH) + load(mirror, WIDTH), load(mirror, 0) - load(own, 0)
+        real = even_real + odd_real * _COS[k] - odd_imaginary * _SIN[k]
+        imaginary = even_imaginary + odd_real * _SIN[k] + odd_imaginary * _COS[k]
+        store(power, k * WIDTH, (real * real + imaginary * imaginary) * 0.25)
+
+
+@kernel
+def log_mel(samples: np.ndarray, plan: MelPlan, out: np.ndarray) -> None:
+    """Fill `out` (frames, bands) with natural logarithms of band power.
+
+    Frame f is the window that starts at `samples[1 + 160 f]`: pre-emphasis needs one sample before.
+    """
+    for first in range(0, len(out), WIDTH):
+        frames = min(WIDTH, len(out) - first)
+        _gather(samples[first * FRAME_SAMPLES :], frames, plan)
+        _fft(plan.spectrum)
+        _real_power(plan.spectrum, plan.power)
+        for band in range(len(plan.filters)):
+            energy = splat(POWER_FLOOR)
+            for k in range(plan.spans[band, 0], plan.spans[band, 1]):
+                energy += load(plan.power, k * WIDTH) * plan.filters[band, k]
+            store(plan.spectrum, 0, log(energy))
+            for lane in range(frames):
+                out[first + lane, band] = plan.spectrum[0, 0, lane]
+
+
+@kernel
+def mfcc(samples: np.ndarray, plan: MelPlan, transform: np.ndarray, mel: np.ndarray, out: np.ndarray) -> None:
+    """`log_mel` into `mel`, then the packed cosine basis `transform` into `out`."""
+    log_mel(samples, plan, mel)
+    affine(mel, 1, transform, -np.inf, out)

@@ -1,0 +1,60 @@
+"""The default tracker's constants. Similarities are cosines between voice vectors; odds are natural logarithms."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Tuning(NamedTuple):
+    eigenvoice_share: float = 0.25  # of a voice vector's squared length; the network has the rest
+    speech_threshold: float = 0.6
+    pause_ticks: float = 25
+
+    # Scoring a block under a speaker.
+    sharpness: float = 10.0
+    newcomer_similarity: float = 0.35  # below this, a block is more like a newcomer
+    tightness_slope: float = 0.65  # a speaker who varies little is held to a higher similarity
+    young_seconds: float = 0.4
+    talk_time_power: float = 0.07
+
+    # The odds that the speaker is drawn afresh at a block's start, and what adds to them.
+    switch_odds: float = -3.1
+    pause_odds: float = 3.7
+    glr_odds: float = 2.0
+    newcomer_prior: float = 0.25  # against about 1 for each known speaker
+    newcomer_seconds: float = 0.27  # of sure speech, before a newcomer is shown
+    first_speaker_seconds: float = 0.5  # the same in a room where nobody has spoken
+
+    # The odds of a second talker: the activity network's own, plus these.
+    overlap_odds: float = -2.1
+    overlap_nearby_odds: float = 2.1  # for someone who talks just before or after
+    overlap_nearby_blocks: float = 8.0
+    overlap_likeness_odds: float = 10.0
+    overlap_prior_odds: float = 0.65
+    overlap_going_on_odds: float = 0.7
+
+    # Second thoughts.
+    revision_sharpness: float = 40.0
+    revision_switch_odds: float = -0.8
+    revision_break_odds: float = 0.9
+    merge_similarity: float = 0.85
+    split_margin: float = 0.13  # how far below the merge similarity two halves must be
+    merge_young_seconds: float = 0.7
+    merge_tightness_slope: float = 2.4
+    split_seconds: float = 1.4
+    split_lean: float = 0.83  # below 1, the odd half of a speaker starts with a wider reach
+
+    # Taking the floor.
+    lead_ticks: float = 5  # by which a claimant must be seen to outlast the holder
+    alone_ticks: float = 7  # or for which they must have been the louder one
+    late_share: float = 0.05
+
+    # Confidence is the logistic function of these.
+    confidence_odds: float = -1.0
+    confidence_posterior_odds: float = 1.0
+    confidence_maturity_odds: float = 1.0
+    confidence_similarity_odds: float = 1.0
+
+    def packed(self) -> np.ndarray:
+        """As one record, which costs a kernel's caller far less than so many numbers."""
+        return np.array([self], [(name, "f8") for name in self._fields])
