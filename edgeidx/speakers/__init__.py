@@ -1,0 +1,1 @@
+"""Models of voices: the background model, and speakers adapted from it."""

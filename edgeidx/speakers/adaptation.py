@@ -1,0 +1,59 @@
+"""Ways to turn the background model into one speaker's, from little speech."""
+
+import numpy as np
+
+from edgeidx.speakers.background import Background, Partition
+from edgeidx.speakers.mixture import Mixture, Statistics
+
+# How many frames a Gaussian's old parameters are worth against new ones.
+RELEVANCE = 8.0
+MLED_ITERATIONS = 2
+
+
+def map_means(prior: Mixture, statistics: Statistics, relevance: float = RELEVANCE) -> Mixture:
+    """Maximum a posteriori: each mean moves towards its own frames, the further the more it has."""
+    return prior.with_means((statistics.sums + relevance * prior.means) / (statistics.counts + relevance)[:, None])
+
+
+def em_step(mixture: Mixture, statistics: Statistics) -> Mixture:
+    """Correct the weights and variances. They keep a prior, as most Gaussians see only a few frames."""
+    counts, weight = statistics.counts[:, None], 4 * RELEVANCE
+    scatter = statistics.squares - 2 * statistics.sums * mixture.means + counts * mixture.means**2
+    weights = statistics.counts + weight * len(counts) * mixture.weights
+    return Mixture(weights / weights.sum(), mixture.means, (scatter + weight * mixture.variances) / (counts + weight))
+
+
+def finest_partition(background: Background, statistics: Statistics, class_frames: float) -> Partition:
+    """The finest one in which every class has this many frames, or else the one with a single class."""
+    enough = [
+        each for each in background.partitions if np.bincount(each.classes, statistics.counts).min() >= class_frames
+    ]
+    return enough[-1] if enough else background.partitions[0]
+
+
+def mled(mixture: Mixture, partition: Partition, statistics: Statistics, prior_weight: float) -> Mixture:
+    """Solve each class's maximum-likelihood eigen-decomposition for the mean voice's and the eigenvoices' weights.
+
+    `prior_weight` pulls the weights towards the average speaker's. The paper has none.
+    """
+    deviations, means = np.sqrt(mixture.variances), np.empty_like(mixture.means)
+    voices = np.concatenate([(mixture.means / deviations)[:, :, None], partition.eigenvoices], axis=2)
+    size = voices.shape[2]
+    prior = (prior_weight + 1e-6) * np.eye(size)
+    for members in partition.members:
+        basis = voices[members].reshape(-1, size)
+        counts = np.repeat(statistics.counts[members], mixture.means.shape[1])
+        observed = (statistics.sums[members] / deviations[members]).ravel()
+        weights = np.linalg.solve(basis.T * counts @ basis + prior, observed @ basis + prior[0])
+        means[members] = voices[members] @ weights * deviations[members]
+    return mixture.with_means(means)
+
+
+def rc_mes(background: Background, frames: np.ndarray, class_frames: float, prior_weight: float) -> Mixture:
+    """Fu and Zhang's speaker model: eigenvoices within each regression class, then one EM step."""
+    statistics = background.mixture.statistics(frames)
+    partition = finest_partition(background, statistics, class_frames)
+    for _ in range(MLED_ITERATIONS):
+        speaker = mled(background.mixture, partition, statistics, prior_weight)
+        statistics = speaker.statistics(frames)
+    return em_step(speaker, statistics)

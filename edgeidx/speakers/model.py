@@ -1,0 +1,72 @@
+"""The model file: NumPy arrays in a zip, read without pickle."""
+
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from edgeidx.errors import ModelError
+from edgeidx.files import replacing
+from edgeidx.settings import Features
+from edgeidx.speakers.background import Background, Partition
+from edgeidx.speakers.mixture import Mixture
+
+FORMAT_VERSION = 1
+BUNDLED = Path(__file__).parents[1] / "data" / "model.npz"
+
+
+@dataclass(frozen=True)
+class Model:
+    features: Features
+    background: Background
+    voice_network: dict[str, np.ndarray]
+    activity_network: dict[str, np.ndarray]
+
+
+def save_model(model: Model, path: Path) -> None:
+    """The large arrays are stored at half precision, which does not change the accuracy."""
+    background, mixture = model.background, model.background.mixture
+    arrays = {
+        "version": np.array(FORMAT_VERSION),
+        "features": np.frombuffer(msgspec.json.encode(model.features), np.uint8),
+        "weights": mixture.weights,
+        "means": mixture.means,
+        "variances": mixture.variances,
+        "discriminant": background.discriminant,
+        "classes": np.array([partition.classes for partition in background.partitions]),
+    }
+    for level, partition in enumerate(background.partitions):
+        arrays[f"eigenvoices.{level}"] = partition.eigenvoices.astype(np.float16)
+    for network, weights in (("voice", model.voice_network), ("activity", model.activity_network)):
+        arrays |= {
+            f"{network}.{name}": each if name == "shapes" else each.astype(np.float16) for name, each in weights.items()
+        }
+    with replacing(path, mode=0o666) as file:
+        np.savez_compressed(file, allow_pickle=False, **arrays)
+
+
+def _assemble(arrays: dict[str, np.ndarray]) -> Model:
+    def part(prefix: str) -> dict[str, np.ndarray]:
+        return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+    mixture = Mixture(arrays["weights"], arrays["means"], arrays["variances"])
+    partitions = [Partition(classes, arrays[f"eigenvoices.{level}"]) for level, classes in enumerate(arrays["classes"])]
+    features = msgspec.json.decode(arrays["features"].tobytes(), type=Features)
+    return Model(features, Background(mixture, partitions, arrays["discriminant"]), part("voice."), part("activity."))
+
+
+def load_model(path: str | Path = "") -> Model:
+    """An empty path means the bundled model."""
+    path = Path(path or BUNDLED)
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
+            if stored["version"] != FORMAT_VERSION:
+                raise ModelError(f"{path}: model format {stored['version']} needs a later edgeidx")
+            return _assemble(dict(stored))
+    except OSError as error:
+        raise ModelError(f"{path}: cannot read the model: {error.strerror}") from error
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError) as error:
+        raise ModelError(f"{path}: damaged, or not an edgeidx model ({error})") from error

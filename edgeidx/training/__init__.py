@@ -1,0 +1,1 @@
+"""The recipe for the model. It needs the `train` extra."""
