@@ -1,0 +1,1 @@
+"""Measurements. Run each module from the checkout, as `python -m bench.NAME`."""

@@ -1,0 +1,54 @@
+"""Accuracy under worse conditions, and speakers found in an empty room.
+
+usage: python -m bench.robustness DATA [--sounds FOLDER]
+Each subfolder of FOLDER holds sounds of one kind that are not speech.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from bench.accuracy import MODEL, header, measure, row
+from bench.conditions import CONDITIONS
+from bench.running import SETS, read_set, replay, run
+from edgeidx.audio.recording import Recording
+from edgeidx.events import SpeakerChange
+from edgeidx.settings import Config
+from edgeidx.timing import SAMPLE_RATE
+
+EMPTY_SAMPLES = 600 * SAMPLE_RATE
+
+
+def empty_room(sounds: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
+    """Ten minutes of the sounds, in random order and at random levels, over faint hiss."""
+    pieces, samples = [], 0
+    while samples < EMPTY_SAMPLES:
+        sound = sounds[rng.integers(len(sounds))][: 75 * SAMPLE_RATE]
+        pause = np.zeros(int(rng.exponential(min(len(sound), 2 * SAMPLE_RATE))))
+        pieces += [sound / np.abs(sound).max() * 10 ** rng.uniform(-1.8, -0.3), pause]
+        samples += len(sound) + len(pause)
+    return np.concatenate(pieces)[:EMPTY_SAMPLES] + rng.normal(0, 2e-4, EMPTY_SAMPLES)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--sets", nargs="*", default=SETS)
+    parser.add_argument("--sounds", type=Path)
+    arguments = parser.parse_args()
+    sets = {name: read_set(arguments.data / name) for name in arguments.sets}
+    header("live DER", sets)
+    for name, change in ({"as recorded": lambda recording: recording} | CONDITIONS).items():
+        row(name, (f"{measure(list(map(change, each)), Config())[0]['DER']:.1f}" for each in sets.values()))
+    header("ten minutes of", ["speakers", "changes", "seconds of speech"])
+    for folder in sorted(arguments.sounds.iterdir()) if arguments.sounds else ():
+        sounds = [np.concatenate(list(Recording(path).blocks())) for path in sorted(folder.iterdir())]
+        events = run(empty_room(sounds, np.random.default_rng(0)), Config(), MODEL)
+        turns, changes = replay(events, live=True), sum(isinstance(event, SpeakerChange) for event in events)
+        found = len({turn.speaker for turn in turns}), changes, round(sum(turn.end - turn.start for turn in turns))
+        row(folder.name, map(str, found))
+
+
+if __name__ == "__main__":
+    main()

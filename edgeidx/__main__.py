@@ -1,0 +1,5 @@
+import sys
+
+from edgeidx.cli import main
+
+sys.exit(main())

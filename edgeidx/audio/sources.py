@@ -1,0 +1,97 @@
+"""What the daemon reads from, and the two sources that stand in for a microphone."""
+
+import os
+import time
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from edgeidx.audio.convert import Converter
+from edgeidx.audio.recording import Recording
+from edgeidx.errors import AudioError
+from edgeidx.timing import SAMPLE_RATE, STEP_SECONDS
+
+PCM_FORMATS = {"s16": ("<i2", 2**15), "s32": ("<i4", 2**31), "f32": ("<f4", 1)}
+
+
+class Delivery(NamedTuple):
+    samples: np.ndarray
+    lost_seconds: float = 0.0  # just before the samples
+
+
+class Source(Protocol):
+    name: str
+    # Whether the samples are being made now. If not, their wall-clock times count from the first one.
+    live: bool
+    # The daemon calls `read` once `delay` has run out and `descriptor`, if there is one, is readable.
+    descriptor: int | None
+
+    def delay(self) -> float: ...
+
+    def read(self) -> Delivery | None:
+        """None at the end."""
+
+    def close(self) -> None: ...
+
+
+class _Paced:
+    """Hands samples over no faster than `speed` times real time; 0 is no limit."""
+
+    live = False
+
+    def __init__(self, speed: float) -> None:
+        self._speed, self._due = speed, 0.0
+
+    def delay(self) -> float:
+        return max(self._due - time.monotonic(), 0)
+
+    def _deliver(self, samples: np.ndarray) -> Delivery:
+        if self._speed:
+            self._due = (self._due or time.monotonic()) + len(samples) / SAMPLE_RATE / self._speed
+        return Delivery(samples)
+
+    def close(self) -> None:
+        pass
+
+
+class FileSource(_Paced):
+    name = "file"
+    descriptor: int | None = None
+
+    def __init__(self, path: Path, channel: int, speed: float) -> None:
+        super().__init__(speed)
+        self._recording = Recording(path, channel)
+        self._blocks = self._recording.blocks(STEP_SECONDS)
+
+    def read(self) -> Delivery | None:
+        samples = next(self._blocks, None)
+        if self._recording.damage:
+            raise AudioError(self._recording.damage)
+        return None if samples is None else self._deliver(samples)
+
+
+class PipeSource(_Paced):
+    """Raw little-endian PCM with its channels interleaved."""
+
+    name = "pipe"
+
+    def __init__(self, descriptor: int, rate: int, channels: int, pcm_format: str, channel: int, speed: float) -> None:
+        # A little over the speed, or a sound card with a fast clock would fill the pipe and fall behind.
+        super().__init__(speed * 1.003)
+        self.descriptor: int | None = descriptor
+        self._convert, self._channels = Converter("standard input", rate, channels, channel), channels
+        self._dtype, self._full_scale = PCM_FORMATS[pcm_format]
+        self._frame_bytes = channels * np.dtype(self._dtype).itemsize
+        self._block_bytes, self._part = int(rate * STEP_SECONDS) * self._frame_bytes, b""
+
+    def read(self) -> Delivery | None:
+        if self.descriptor is None:
+            return None
+        fresh = os.read(self.descriptor, self._block_bytes)
+        if not fresh:
+            self.descriptor = None
+        data = self._part + fresh
+        whole = len(data) - len(data) % self._frame_bytes
+        frames, self._part = np.frombuffer(data[:whole], self._dtype).reshape(-1, self._channels), data[whole:]
+        return self._deliver(self._convert(frames.astype(np.float32) / self._full_scale, last=not fresh))

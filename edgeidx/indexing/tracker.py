@@ -1,0 +1,32 @@
+"""What `Indexer` asks of a tracker."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from edgeidx.kernels.evidence import Evidence
+from edgeidx.kernels.roster import new_roster
+from edgeidx.kernels.timeline import Timeline
+from edgeidx.settings import Config
+
+# Longer than the longest latency.
+TIMELINE_TICKS = 130
+
+
+class Tracker(ABC):
+    """Keeps its opinion of the latest ticks in `timeline`, and writes those `lag_ticks` old into `roster`."""
+
+    lag_ticks: int
+
+    def __init__(self, config: Config, evidence: Evidence) -> None:
+        self.roster = new_roster(config.tracker.max_speakers, config.tracker.memory_segments, len(evidence.vector))
+        self.timeline = Timeline(np.zeros((TIMELINE_TICKS, 2), np.int64), np.zeros(TIMELINE_TICKS))
+        self._evidence = evidence
+
+    @abstractmethod
+    def step(self, now: int, reconsider: bool) -> None:
+        """Take the evidence of the block that ends at tick `now`. `reconsider` is true once a second."""
+
+    @abstractmethod
+    def conclude(self, now: int) -> None:
+        """The meeting is over: settle every tick, and give the index its last revision."""

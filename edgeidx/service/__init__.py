@@ -1,0 +1,1 @@
+"""The daemon: its loop, its clock and its sockets."""

@@ -1,0 +1,1 @@
+"""Events and indexes as people and other programs read them."""
