@@ -13,6 +13,7 @@ from edgeidx.indexing.indexer import Indexer
 from edgeidx.kernels.tuning import Tuning
 from edgeidx.meeting import LiveTurns, Meeting
 from edgeidx.settings import Config
+from edgeidx.speakers.gallery import Gallery
 from edgeidx.speakers.model import Model
 from edgeidx.timing import SAMPLE_RATE
 
@@ -39,9 +40,11 @@ def read_set(folder: Path) -> list[Labelled]:
     return [Labelled.read(path) for path in sorted(folder.glob("*.flac"))]
 
 
-def run(audio: np.ndarray, config: Config, model: Model, tuning: Tuning | None = None) -> list[Event]:
+def run(
+    audio: np.ndarray, config: Config, model: Model, tuning: Tuning | None = None, voices: Gallery | None = None
+) -> list[Event]:
     indexer = Indexer(config, model, one_meeting=True, tuning=tuning)
-    return indexer.start_meeting() + indexer.feed(audio) + indexer.finish()
+    return indexer.set_voices(voices) + indexer.start_meeting() + indexer.feed(audio) + indexer.finish()
 
 
 def replay(events: Iterable[Event], live: bool) -> list[Stretch]:

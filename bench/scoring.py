@@ -40,7 +40,7 @@ def floor_changes(stretches: list[Stretch]) -> list[Stretch]:
     return changes
 
 
-def _grid(stretches: list[Stretch], cells: int) -> tuple[list[str], np.ndarray]:
+def on_grid(stretches: list[Stretch], cells: int) -> tuple[list[str], np.ndarray]:
     speakers = sorted({stretch.speaker for stretch in stretches})
     talking = np.zeros((len(speakers), cells), bool)
     for start, end, speaker in stretches:
@@ -55,10 +55,15 @@ def within(stretches: list[Stretch], spans: list[tuple[float, float]]) -> list[S
     return [each for each in cut if each.end > each.start]
 
 
+def matched_changes(allowed: np.ndarray) -> int:
+    """The most pairs of a true and a found change, with none used twice."""
+    return int(allowed[linear_sum_assignment(allowed, maximize=True)].sum())
+
+
 def tally(truth: list[Stretch], found: list[Stretch]) -> tuple[Counter[str], dict[str, str]]:
     """Counts that add up over recordings, and the true speaker that each found one stands for."""
     cells = round(max((stretch.end for stretch in truth + found), default=0) * GRID)
-    (people, spoke), (ids, marked) = _grid(truth, cells), _grid(found, cells)
+    (people, spoke), (ids, marked) = on_grid(truth, cells), on_grid(found, cells)
     shared = spoke.astype(np.float32) @ marked.T.astype(np.float32)
     rows, columns = linear_sum_assignment(shared, maximize=True)
     identity = {ids[column]: people[row] for row, column in zip(rows, columns, strict=True) if shared[row, column]}
@@ -73,8 +78,8 @@ def tally(truth: list[Stretch], found: list[Stretch]) -> tuple[Counter[str], dic
         speech=int(talkers.sum()),
         errors=int(np.maximum(talkers, guessed).sum() - shared[rows, columns].sum()),
         changes=len(wanted) + len(given),
-        near=int(near[linear_sum_assignment(near, maximize=True)].sum()),
-        named=int(named[linear_sum_assignment(named, maximize=True)].sum()),
+        near=matched_changes(near),
+        named=matched_changes(named),
         miscount=abs(counted[0] - counted[1]),
         ghosts=max(len(ids) - len(people), 0),
     )

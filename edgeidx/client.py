@@ -17,7 +17,8 @@ class Subscriber:
     def __init__(self, endpoint: str = "tcp://127.0.0.1:5556") -> None:
         self.meeting = Meeting()
         self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
-        self._socket.linger, self._socket.ipv6 = 0, "[" in endpoint
+        self._socket.set(zmq.LINGER, 0)
+        self._socket.set(zmq.IPV6, "[" in endpoint)
         self._socket.subscribe(b"")
         try:
             self._socket.connect(endpoint)

@@ -13,7 +13,7 @@ from edgeidx.errors import ConfigError
 from edgeidx.settings import Config
 
 SYSTEM_CONFIG = Path("/etc/edgeidx/config.toml")
-_PATH_KEYS = (("model", "path"),)
+_PATH_KEYS = (("model", "path"), ("voices", "directory"))
 
 
 def allowed(annotation: Any) -> str:

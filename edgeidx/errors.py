@@ -19,3 +19,7 @@ class AudioError(EdgeidxError):
 
 class ModelError(EdgeidxError):
     """A model file is missing, damaged or of an unknown version."""
+
+
+class VoiceError(EdgeidxError):
+    """A voice cannot be enrolled, found or read."""

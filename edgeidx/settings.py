@@ -6,6 +6,8 @@ from msgspec import Meta, Struct
 
 Endpoint = Annotated[str, Meta(pattern=r"^(tcp://\S+:\d{1,5}|ipc://.+)\Z", description="tcp://HOST:PORT or ipc://PATH")]
 
+Method = Literal["map", "mllr", "mllr-map", "eigenvoices", "rc-mes", "gmm"]
+
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
     pass
@@ -28,7 +30,7 @@ class Publish(Section, frozen=True):
 
 class Speech(Section, frozen=True):
     detector: Literal["network", "energy"] = "network"
-    threshold: Annotated[float, Meta(ge=0.05, le=0.95)] = 0.6
+    threshold: Annotated[float, Meta(ge=0.05, le=0.99)] = 0.96
     pause_seconds: Annotated[float, Meta(ge=0, le=2)] = 1.0
     energy_margin_db: Annotated[float, Meta(ge=1, le=40)] = 6.0
 
@@ -37,7 +39,7 @@ class Tracker(Section, frozen=True):
     method: Literal["delayed", "paper"] = "delayed"
     latency_seconds: Annotated[float, Meta(ge=0.5, le=5)] = 1.0
     max_speakers: Annotated[int, Meta(ge=1, le=64)] = 16
-    same_voice: Annotated[float, Meta(ge=0.5, le=1)] = 0.85
+    same_voice: Annotated[float, Meta(ge=0.5, le=1)] = 0.81
     overlap: bool = True
     memory_segments: Annotated[int, Meta(ge=512, le=65536)] = 4096
 
@@ -45,6 +47,15 @@ class Tracker(Section, frozen=True):
 class Meetings(Section, frozen=True):
     silence_minutes: Annotated[float, Meta(ge=0.1, le=1440)] = 10.0
     max_hours: Annotated[float, Meta(ge=0.01, le=168)] = 12.0
+
+
+class Voices(Section, frozen=True):
+    directory: str = ""
+    threshold: Annotated[float, Meta(ge=-10, le=10)] = 0.75
+    gmm_weight: Annotated[float, Meta(ge=0, le=1)] = 0.3
+    adaptation: Method = "map"
+    refinement: Literal["none", "mce", "improved-mce"] = "improved-mce"
+    rivals: Annotated[int, Meta(ge=1, le=1000)] = 5
 
 
 class Paper(Section, frozen=True):
@@ -56,6 +67,7 @@ class Paper(Section, frozen=True):
     cluster_threshold: Annotated[float, Meta(ge=-5, le=0.7)] = 0.3
     identify_threshold: Annotated[float, Meta(ge=-10, le=10)] = 1.8
     new_speaker_seconds: Annotated[float, Meta(ge=1, le=30)] = 10.0
+    adaptation: Literal["map", "mllr", "mllr-map", "eigenvoices", "rc-mes"] = "rc-mes"
 
 
 class Adaptation(Section, frozen=True):
@@ -93,6 +105,7 @@ class Training(Features, frozen=True):
         20,
     )
     voice_steps: Annotated[int, Meta(ge=4)] = 7000
+    recognition_steps: Annotated[int, Meta(ge=4)] = 4000
     activity_steps: Annotated[int, Meta(ge=4)] = 16000
 
 
@@ -102,6 +115,7 @@ class Config(Section, frozen=True):
     speech: Speech = Speech()
     tracker: Tracker = Tracker()
     meetings: Meetings = Meetings()
+    voices: Voices = Voices()
     paper: Paper = Paper()
     adaptation: Adaptation = Adaptation()
     model: ModelFile = ModelFile()

@@ -71,3 +71,11 @@ def pulse():
                 time.sleep(0.1)
             yield environment
             server.terminate()
+
+
+@pytest.fixture(autouse=True)
+def own_voices(tmp_path, monkeypatch):
+    """Keep clear of whatever is enrolled or configured on this host."""
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.delenv("STATE_DIRECTORY", raising=False)
+    monkeypatch.setattr("edgeidx.config.SYSTEM_CONFIG", tmp_path / "absent.toml")

@@ -53,7 +53,9 @@ def test_index_refuses_to_write_two_files_to_one_name(tmp_path, capsys):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_refuses_a_bad_config_in_one_line(tmp_path, capsys, command):
     (tmp_path / "bad.toml").write_text("tracker.latency_seconds = 0")
-    required = {"index": ["a.wav", "--out", "."], "train": ["manifest.tsv"]}.get(command, [])
+    required = {
+        "index": ["a.wav", "--out", "."],
+    }.get(command, ["x"] * (command in ("train", "enroll", "forget", "identify")))
     assert main([command, "--config", str(tmp_path / "bad.toml"), *required]) == 78
     assert capsys.readouterr().err.count("\n") == 1
 

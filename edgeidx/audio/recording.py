@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -64,3 +65,10 @@ class Recording:
             if broken or self._ends_early(frames):
                 self.damage = f"{self.path}: cut off or damaged after {frames / rate:.1f} s"
             yield self._convert(np.zeros((0, self._file.channels), np.float32), last=True)
+
+    def whole(self, most_seconds: int) -> np.ndarray:
+        """Up to so many seconds from the start, of a file that must be sound that far."""
+        samples = np.concatenate(list(islice(self.blocks(1.0), most_seconds)))
+        if self.damage:
+            raise AudioError(self.damage)
+        return samples

@@ -16,6 +16,10 @@ COMMANDS = {
     "index": "write who spoke when in recordings",
     "devices": "list the audio inputs",
     "check": "check the config, the model and the microphone",
+    "enroll": "make a voice known, from recordings or the microphone",
+    "voices": "list, export or import the known voices",
+    "forget": "delete a known voice",
+    "identify": "say which known voice each recording holds",
     "train": "build a model from a table of audio files",
 }
 

@@ -17,6 +17,8 @@ PRIVATE_CONFIG = """
 [publish]
 endpoint = "ipc://{folder}/events"
 room = "demo"
+[voices]
+directory = "nobody"
 """
 
 

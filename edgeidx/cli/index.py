@@ -7,6 +7,7 @@ from edgeidx.cli.options import progress_bar
 from edgeidx.errors import AudioError, EdgeidxError
 from edgeidx.events import Span
 from edgeidx.files import replacing
+from edgeidx.indexing.enrolment import GalleryLoader
 from edgeidx.indexing.indexer import Indexer
 from edgeidx.meeting import LiveTurns, Meeting
 from edgeidx.settings import Config
@@ -45,11 +46,14 @@ def _refuse_clashes(files: list[Path]) -> None:
 def run(arguments: argparse.Namespace, config: Config) -> int:
     _refuse_clashes(arguments.files)
     model, failed = load_model(config.model.path), False
+    gallery = GalleryLoader(config, model, complain).load()
     arguments.out.mkdir(parents=True, exist_ok=True)
     for path in arguments.files:
         try:
             recording = Recording(path, config.audio.channel)
-            turns = index_recording(recording, Indexer(config, model, one_meeting=True), arguments.live)
+            indexer = Indexer(config, model, one_meeting=True)
+            indexer.set_voices(gallery)
+            turns = index_recording(recording, indexer, arguments.live)
         except AudioError as error:
             complain(error)
             failed = True

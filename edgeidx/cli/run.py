@@ -11,6 +11,7 @@ from edgeidx.cli.options import between
 from edgeidx.indexing.indexer import Indexer, warm_up
 from edgeidx.service.daemon import Daemon
 from edgeidx.service.publisher import Publisher
+from edgeidx.service.voices import VoiceWatcher
 from edgeidx.settings import Config
 from edgeidx.speakers.model import load_model
 from edgeidx.timing import SAMPLE_RATE
@@ -47,8 +48,10 @@ def run(arguments: argparse.Namespace, config: Config) -> None:
     with closing(Publisher(config.publish)) as publisher:
         model = load_model(config.model.path)
         warm_up(config, model)
+        indexer = Indexer(config, model)
+        voices = VoiceWatcher(config, model, indexer)
         with closing(_open(arguments, config)) as source:
-            daemon = Daemon(config, Indexer(config, model), source, publisher)
+            daemon = Daemon(config, indexer, voices, source, publisher)
             for number in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(number, lambda *_: daemon.stop())
             log.info("listening to the %s, publishing on %s", source.name, config.publish.endpoint)

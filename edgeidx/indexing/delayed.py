@@ -37,4 +37,4 @@ class DelayedTracker(Tracker):
     def conclude(self, now: int) -> None:
         for block in range(1, len(self._window.blocks)):
             settle(self._window, block, self.roster, self.timeline, now)
-        recluster.conclude(self.roster, self._chain, self._tuning, self.timeline, now)
+        recluster.conclude(self.roster, self._chain, self._scratch, self._tuning, self.timeline, now)

@@ -9,14 +9,17 @@ from edgeidx.events import Event, Total
 from edgeidx.indexing.delayed import DelayedTracker
 from edgeidx.indexing.ledger import Decision, Ledger
 from edgeidx.indexing.listener import Listener
+from edgeidx.indexing.naming import Namer, chosen_name, note_people
 from edgeidx.indexing.paper import PaperTracker
 from edgeidx.indexing.tracker import TIMELINE_TICKS, Tracker
 from edgeidx.kernels.floor import decide, new_floor
-from edgeidx.kernels.roster import NO_TICK, drop_segments, new_roster
+from edgeidx.kernels.roster import NO_TICK, admit, drop_segments, new_roster
 from edgeidx.kernels.timeline import NOBODY
 from edgeidx.kernels.tuning import Tuning
 from edgeidx.settings import Config
+from edgeidx.speakers.gallery import Gallery
 from edgeidx.speakers.model import Model, load_model
+from edgeidx.speakers.utterance import Describer
 from edgeidx.timing import DELAY_TICKS, SAMPLE_RATE, STEP_SAMPLES, STEP_TICKS, TICK_SAMPLES, TICK_SECONDS
 
 UPDATE_STEPS = 5
@@ -62,6 +65,8 @@ class Indexer:
         self._pending, self._filled = np.zeros(STEP_SAMPLES, np.float32), 0
         self._heard = 0  # ticks of audio that the listener has had
         self._end = NO_TICK  # the tick at which the input ended
+        self._gallery: Gallery | None = None
+        self._describe: Describer | None = None
         self._forget(0)
 
     def _forget(self, tick: int) -> None:
@@ -71,6 +76,7 @@ class Indexer:
         self._tracker: Tracker = PaperTracker(*parts) if is_paper else DelayedTracker(*parts, self._tuning)
         self._ledger, self._floor = Ledger(self._tracker.roster), new_floor(TIMELINE_TICKS)
         self._listener.forget()
+        self._namer: Namer | None = None
         self._first_tick = self._decided = self._last_speech = tick
         self.in_meeting = False
 
@@ -117,6 +123,17 @@ class Indexer:
         self._heard, self._decided = self._heard + jump, self._decided + jump
         return out + self._end_if_due() + self.feed(_SILENCE[:rest])
 
+    def set_voices(self, gallery: Gallery | None) -> list[Event]:
+        """Recognise these voices from now on. A name that is not among them is withdrawn at once."""
+        self._gallery, out = gallery, list[Event]()
+        for number, name in list(self._ledger.names.items()):
+            if gallery is None or name not in gallery.names:
+                out += self._ledger.rename(number, None, self._heard)
+        if gallery is None:
+            self._describe = self._namer = None
+        note_people(self._tracker, self._ledger.names)
+        return out + self._name(everyone=True)
+
     def start_meeting(self) -> list[Event]:
         """Begin a meeting now, unless one is under way."""
         return [] if self.in_meeting else self._begin(self._decided)
@@ -141,10 +158,14 @@ class Indexer:
         now = self._heard - DELAY_TICKS
         is_update = self._heard // STEP_TICKS % UPDATE_STEPS == 0
         self._tracker.step(now, reconsider=is_update)
+        if self._gallery:
+            self._describe = self._describe or Describer(self._model)
+            self._namer = self._namer or Namer(self._describe, self._listener, self._tracker.roster, now - STEP_TICKS)
+            self._namer.listen(now)
         # The next chance to decide is a step away, so all that would be late by then is decided now.
         out = self._decide(min(self._heard + STEP_TICKS - self._latency_ticks, self._end), self._end)
         if is_update:
-            out += self._update(now - self._tracker.lag_ticks) + self._end_if_due()
+            out += self._name() + self._update(now - self._tracker.lag_ticks) + self._end_if_due()
         return out
 
     def _decide(self, stop: int, end: int) -> list[Event]:
@@ -157,6 +178,16 @@ class Indexer:
                     out += self._begin(decision.tick)
                 out += self._ledger.announce(decision, min(self._heard, self._end))
                 self._last_speech = decision.tick
+        return out
+
+    def _name(self, everyone: bool = False) -> list[Event]:
+        out, names = list[Event](), self._ledger.names
+        if self._namer and self._gallery and self.in_meeting:
+            for number, match in self._namer.update(self._heard - DELAY_TICKS, self._gallery, everyone).items():
+                name = chosen_name(match, names.get(number), self._config.voices.threshold)
+                out += self._ledger.rename(number, name, min(self._heard, self._end))
+        if out:
+            note_people(self._tracker, names)
         return out
 
     def _update(self, settled: int) -> list[Event]:
@@ -196,3 +227,7 @@ def warm_up(config: Config, model: Model) -> None:
     indexer.feed(np.zeros(UPDATE_STEPS * STEP_SAMPLES, np.float32))
     indexer.finish()
     drop_segments(new_roster(1, 1, 16), 0)
+    tracker = DelayedTracker(config, model, Listener(model, config.speech).evidence, Tuning().packed())
+    for _ in range(2):
+        admit(tracker.roster)
+    tracker.join(1, 2)

@@ -89,6 +89,15 @@ class Ledger:
         self.talking = talking
         return out + self.release_merges(decided)
 
+    def rename(self, number: int, name: str | None, heard: float) -> list[Event]:
+        if self.names.get(number) == name:
+            return []
+        if name:
+            self.names[number] = name
+        else:
+            del self.names[number]
+        return [events.SpeakerNamed(start=self.seconds(heard), speaker=self.id_of(number), name=name)]
+
     def collect_merges(self) -> None:
         counts = self._roster.counts[0]
         for absorbed, survivor in self._roster.merges[: counts["merges"]].tolist():
@@ -96,7 +105,6 @@ class Ledger:
                 gone: survivor if kept == absorbed else kept for gone, kept in self._held_merges.items()
             }
             self._held_merges[absorbed] = survivor
-            self.names.pop(absorbed, None)
             for tally in (self._ticks, self._turn_counts):
                 tally[survivor] += tally.pop(absorbed, 0)
             for key in [key for key in self._turn_ids if key[2] == absorbed]:
@@ -115,6 +123,7 @@ class Ledger:
             if everything or (absorbed != self.holder and absorbed not in self.talking):
                 del self._held_merges[absorbed]
                 speaker = self._ids.pop(absorbed, None)
+                self.names.pop(absorbed, None)
                 if speaker and survivor != NOBODY:
                     out.append(events.SpeakerMerge(start=now, speaker=speaker, into=self.id_of(survivor)))
         return out

@@ -61,6 +61,10 @@ class Listener:
             spoken=np.zeros(1 + BOUNDARY_BLOCKS, np.int64),
         )
         self.evidence.activity[:, 0] = 1
+        # The latest block's log-mel, as (ticks, frames, bands). It is a view, which each step overwrites.
+        self.block_mel = spectra.mel[context_frames(model.features) // 2 :][:STEP_FRAMES].reshape(
+            STEP_TICKS, TICK_FRAMES, -1
+        )
         self._state = spectra, activity_network(model.activity_network), float(margin), voices, self.evidence
 
     def step(self, samples: np.ndarray) -> None:
@@ -73,6 +77,10 @@ class Listener:
             activity[: len(activity) + first] = 1, 0, 0
         if end < 0:
             activity[end:] = 1, 0, 0
+
+    def block_speech(self) -> np.ndarray:
+        """Which ticks of the latest block are speech."""
+        return self.evidence.activity[-STEP_TICKS - DELAY_TICKS : -DELAY_TICKS, 0] < 0.5
 
     def forget(self) -> None:
         """Wipe the frames of speech that are kept for GLR."""

@@ -7,10 +7,10 @@ import numpy as np
 from edgeidx.indexing.changes import ChangeDetector
 from edgeidx.indexing.tracker import Tracker
 from edgeidx.kernels.evidence import Evidence
-from edgeidx.kernels.roster import admit, find, merge, reassign, record
+from edgeidx.kernels.roster import admit, reassign, record
 from edgeidx.kernels.timeline import NOBODY, advance, bridge_pauses
 from edgeidx.settings import Config
-from edgeidx.speakers.adaptation import map_means, rc_mes
+from edgeidx.speakers.adaptation import adapt, map_means
 from edgeidx.speakers.mixture import Mixture, Statistics
 from edgeidx.speakers.model import Model
 from edgeidx.timing import DELAY_TICKS, FRAME_SECONDS, STEP_FRAMES, STEP_TICKS, TICK_FRAMES, TICK_SECONDS
@@ -71,6 +71,11 @@ class PaperTracker(Tracker):
         if self._count:
             self._close_segment(self._count, now)
 
+    def join(self, absorbed: int, survivor: int) -> None:
+        super().join(absorbed, survivor)
+        self._voices.pop(absorbed, None)
+        self._guess = survivor if self._guess == absorbed else self._guess
+
     def _settle(self, now: int, start: int, stop: int) -> None:
         for tick in range(start, stop):
             if speaker := int(self.timeline.talkers[tick - now, 0]):
@@ -117,12 +122,13 @@ class PaperTracker(Tracker):
             return list(self._voices)[self._ratios(frames, list(self._voices)).argmax()]
         else:
             number = self._newcomer() if self._voices else self._guess
-        class_frames = self._adaptation.class_seconds / FRAME_SECONDS
-        voice = Voice(frames.copy(), rc_mes(self._background, frames, class_frames, self._adaptation.prior_weight))
+        statistics = self._background.mixture.statistics(frames)
+        voice = Voice(
+            frames.copy(), adapt(self._settings.adaptation, self._background, frames, statistics, self._adaptation)
+        )
         if len(frames) * FRAME_SECONDS >= self._settings.new_speaker_seconds:
             if known := self._identify(frames):
-                merge(self.roster, find(self.roster, number), find(self.roster, known), self.timeline)
-                self._voices.pop(number, None)
+                self.join(number, known)
                 return known
             voice = Voice(frames[:0], voice.model, voice.model, voice.model.statistics(frames))
         self._voices[number] = voice
@@ -131,7 +137,6 @@ class PaperTracker(Tracker):
     def _close_segment(self, length: int, now: int) -> None:
         frames, start, end = self._frames[:length], self._frame_ticks[0], self._frame_ticks[length - 1] + 1
         number = self._identify(frames) or self._pool(frames)
-        self._guess = self._guess if self._guess in self._voices else number
         segments = self.roster.segments[: self.roster.counts[0]["segments"]]
         middles = (segments["start"] + segments["end"]) // 2
         for index in range(*np.searchsorted(middles, [start, end])):

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from edgeidx.kernels.evidence import Evidence
-from edgeidx.kernels.roster import new_roster
+from edgeidx.kernels.roster import find, merge, new_roster
 from edgeidx.kernels.timeline import Timeline
 from edgeidx.settings import Config
 
@@ -22,6 +22,11 @@ class Tracker(ABC):
         self.roster = new_roster(config.tracker.max_speakers, config.tracker.memory_segments, len(evidence.vector))
         self.timeline = Timeline(np.zeros((TIMELINE_TICKS, 2), np.int64), np.zeros(TIMELINE_TICKS))
         self._evidence = evidence
+
+    def join(self, absorbed: int, survivor: int) -> None:
+        """These two speakers are known to be one person."""
+        merge(self.roster, find(self.roster, absorbed), find(self.roster, survivor), self.timeline)
+        self.roster.speakers["joined"][find(self.roster, survivor)] = 1
 
     @abstractmethod
     def step(self, now: int, reconsider: bool) -> None:

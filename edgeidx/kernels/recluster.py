@@ -16,7 +16,7 @@ RUN_SEGMENTS = 48
 # A run's last segments lack what follows them, so they are left to the next run.
 RUN_STRIDE = RUN_SEGMENTS - 4
 SPLIT_SEGMENTS = 256
-SEED_SECONDS = 0.6
+SEED_SECONDS, SEED_GROUPS = 0.6, 5
 
 
 @helper
@@ -25,7 +25,7 @@ def _correct(roster: Roster, first: int, chain: Chain, tuning: Any, timeline: Ti
     speakers, rows = roster.counts[0].speakers, min(RUN_SEGMENTS, roster.counts[0].segments - first)
     for k in range(speakers):
         voice, speaker = roster.voices[k], roster.speakers[k]
-        chain.prior[k], square = (speaker.seconds + 0.1) ** tuning.talk_time_power, dot(voice, voice)
+        chain.prior[k], square = 1.0, dot(voice, voice)
         for t in range(rows):
             row, vector = roster.segments[first + t], roster.vectors[first + t]
             along, length, seconds = dot(vector, voice), square, speaker.seconds
@@ -55,6 +55,8 @@ def _merge_closest(roster: Roster, tuning: Any, timeline: Timeline) -> bool:
         for j in range(i):
             alike = likeness(roster.voices[i], speakers[i].seconds, roster.voices[j], speakers[j].seconds, tuning)
             small, large = (i, j) if speakers[i].seconds < speakers[j].seconds else (j, i)
+            if speakers[i].person and speakers[j].person and speakers[i].person != speakers[j].person:
+                alike = 0.0
             if speakers[small].seconds < 0.01:  # every segment of theirs has gone to others
                 alike = np.inf
             if alike > highest:
@@ -80,7 +82,7 @@ def _leans(roster: Roster, index: int, direction: np.ndarray) -> bool:
 def _oddest_segment(roster: Roster, which: int, first: int) -> int:
     """From a different fifth of the speaker's segments each time, so that one oddity cannot hide the rest."""
     counts, seed, lowest = roster.counts[0], -1, np.inf
-    for index in range(first + counts.rounds // counts.speakers % 5, counts.segments, 5):
+    for index in range(first + counts.rounds // counts.speakers % SEED_GROUPS, counts.segments, SEED_GROUPS):
         if (
             roster.segments[index].first == roster.speakers[which].number
             and roster.segments[index].seconds > SEED_SECONDS
@@ -97,7 +99,7 @@ def _split(roster: Roster, which: int, scratch: np.ndarray, tuning: Any, timelin
     counts, speaker, voice = roster.counts[0], roster.speakers[which], roster.voices[which]
     first = max(counts.segments - SPLIT_SEGMENTS, 0)
     seed = _oddest_segment(roster, which, first)
-    if seed < 0 or counts.speakers == len(roster.speakers) - 1:
+    if seed < 0 or speaker.joined or counts.speakers == len(roster.speakers) - 1:
         return
     odd, rest, direction, seconds = scratch[0], scratch[1], scratch[2], 0.0
     copy(odd, roster.vectors[seed])
@@ -140,10 +142,16 @@ def reconsider(
 
 
 @kernel
-def conclude(roster: Roster, chain: Chain, tuning: np.ndarray, timeline: Timeline, now: int) -> None:
-    """At the meeting's end, go over every segment and every pair."""
+def conclude(
+    roster: Roster, chain: Chain, scratch: np.ndarray, tuning: np.ndarray, timeline: Timeline, now: int
+) -> None:
+    """At the meeting's end, go over every speaker, segment and pair."""
+    counts = roster.counts[0]
+    for _ in range(SEED_GROUPS * counts.speakers):
+        counts.rounds += 1
+        _split(roster, counts.rounds % counts.speakers, scratch, tuning[0], timeline, now)
     for _ in range(2):
-        for first in range(0, roster.counts[0].segments, RUN_STRIDE):
+        for first in range(0, counts.segments, RUN_STRIDE):
             _correct(roster, first, chain, tuning[0], timeline, now)
         while _merge_closest(roster, tuning[0], timeline):
             pass

@@ -14,7 +14,9 @@ NO_TICK = 2**62
 
 # `seconds` counts only speech that is surely one person's; a vector is as long as that at most.
 SEGMENT = np.dtype([("start", "i8"), ("end", "i8"), ("first", "i8"), ("second", "i8"), ("seconds", "f8")])
-SPEAKER = np.dtype([("number", "i8"), ("seconds", "f8"), ("last_tick", "i8")])
+# Speakers who are known to be different people (`person`, 0 if unknown) are not merged, and one who
+# was `joined` from two on such knowledge is not split.
+SPEAKER = np.dtype([("number", "i8"), ("seconds", "f8"), ("last_tick", "i8"), ("person", "i8"), ("joined", "i8")])
 COUNTS = np.dtype([(name, "i8") for name in ("speakers", "segments", "merges", "changed_from", "changed_to", "rounds")])
 
 
@@ -34,7 +36,11 @@ def new_roster(most_speakers: int, most_segments: int, size: int) -> Roster:
     counts["changed_from"], speakers["number"][0] = NO_TICK, 1
     tables = np.zeros(most_segments, SEGMENT), aligned_zeros(most_segments, size)
     return Roster(
-        counts, speakers, aligned_zeros(most_speakers + 1, size), *tables, np.zeros((most_speakers + 8, 2), np.int64)
+        counts,
+        speakers,
+        aligned_zeros(most_speakers + 1, size),
+        *tables,
+        np.zeros((2 * most_speakers + 8, 2), np.int64),
     )
 
 
@@ -53,6 +59,7 @@ def admit(roster: Roster) -> int:
     roster.counts[0].speakers = index + 1
     newcomer = roster.speakers[index + 1]
     newcomer.number, newcomer.seconds = roster.speakers[index].number + 1, 0
+    newcomer.person = newcomer.joined = 0
     roster.voices[index + 1][:] = 0
     return index
 

@@ -40,7 +40,7 @@ def _score(window: Window, roster: Roster, chain: Chain, tuning: Any) -> None:
         known, length = maturity(seconds, tuning.young_seconds), np.sqrt(dot(voice, voice) + 1e-9)
         tightness = tight_length(voice, seconds, tuning) / (seconds + 1e-3)
         threshold = tuning.newcomer_similarity + tuning.tightness_slope * (tightness - USUAL_TIGHTNESS)
-        chain.prior[k] = (seconds + 0.1) ** tuning.talk_time_power
+        chain.prior[k] = 1
         for block in range(len(window.blocks)):
             window.similarities[block, k] = similarity = dot(window.vectors[block], voice) / length
             weight = window.blocks[block].seconds / STEP_SECONDS
@@ -73,6 +73,15 @@ def _confidence(window: Window, roster: Roster, chain: Chain, block: int, k: int
 
 
 @helper
+def _is_speech(window: Window, tick: int, after_speech: bool, tuning: Any) -> bool:
+    surest = 0.0
+    for ahead in range(tick, min(tick + STEP_TICKS, len(window.activity))):
+        surest = max(surest, 1 - window.activity[ahead, 0])
+    is_edge = 1 - window.activity[tick, 0] > tuning.edge_share * tuning.speech_threshold
+    return is_edge and (after_speech or surest > tuning.speech_threshold)
+
+
+@helper
 def _paint(
     window: Window, roster: Roster, chain: Chain, states: int, timeline: Timeline, now: int, tuning: Any
 ) -> None:
@@ -83,7 +92,7 @@ def _paint(
         for tick in range(block * STEP_TICKS, (block + 1) * STEP_TICKS):
             talkers, overlap = timeline.talkers[origin + tick], window.activity[tick, 2]
             talkers[:], timeline.confidence[origin + tick] = NOBODY, confidence
-            if states and 1 - window.activity[tick, 0] > tuning.speech_threshold:
+            if states and _is_speech(window, tick, timeline.talkers[origin + tick - 1, 0] != NOBODY, tuning):
                 talkers[0] = roster.speakers[first].number
                 if overlap > FAINT_OVERLAP:
                     if second < 0:

@@ -6,54 +6,54 @@ import numpy as np
 
 
 class Tuning(NamedTuple):
-    eigenvoice_share: float = 0.25  # of a voice vector's squared length; the network has the rest
-    speech_threshold: float = 0.6
+    eigenvoice_share: float = 0.27  # of a voice vector's squared length; the network has the rest
+    speech_threshold: float = 0.96
+    edge_share: float = 0.66  # of that threshold, for the ticks on either side of speech
     pause_ticks: float = 25
 
     # Scoring a block under a speaker.
-    sharpness: float = 10.0
-    newcomer_similarity: float = 0.35  # below this, a block is more like a newcomer
-    tightness_slope: float = 0.65  # a speaker who varies little is held to a higher similarity
-    young_seconds: float = 0.4
-    talk_time_power: float = 0.07
+    sharpness: float = 15.0
+    newcomer_similarity: float = 0.34  # below this, a block is more like a newcomer
+    tightness_slope: float = 0.35  # a speaker who varies little is held to a higher similarity
+    young_seconds: float = 0.2
 
     # The odds that the speaker is drawn afresh at a block's start, and what adds to them.
-    switch_odds: float = -3.1
-    pause_odds: float = 3.7
+    switch_odds: float = -3.9
+    pause_odds: float = 3.2
     glr_odds: float = 2.0
-    newcomer_prior: float = 0.25  # against about 1 for each known speaker
-    newcomer_seconds: float = 0.27  # of sure speech, before a newcomer is shown
-    first_speaker_seconds: float = 0.5  # the same in a room where nobody has spoken
+    newcomer_prior: float = 0.0086  # against 1 for each known speaker
+    newcomer_seconds: float = 0.33  # of sure speech, before a newcomer is shown
+    first_speaker_seconds: float = 0.46  # the same in a room where nobody has spoken
 
     # The odds of a second talker: the activity network's own, plus these.
-    overlap_odds: float = -2.1
-    overlap_nearby_odds: float = 2.1  # for someone who talks just before or after
-    overlap_nearby_blocks: float = 8.0
-    overlap_likeness_odds: float = 10.0
-    overlap_prior_odds: float = 0.65
-    overlap_going_on_odds: float = 0.7
+    overlap_odds: float = -2.3
+    overlap_nearby_odds: float = 2.3  # for someone who talks just before or after
+    overlap_nearby_blocks: float = 8.8
+    overlap_likeness_odds: float = 12.0
+    overlap_prior_odds: float = 0.39
+    overlap_going_on_odds: float = 0.48
 
     # Second thoughts.
-    revision_sharpness: float = 40.0
-    revision_switch_odds: float = -0.8
-    revision_break_odds: float = 0.9
-    merge_similarity: float = 0.85
+    revision_sharpness: float = 44.0
+    revision_switch_odds: float = -0.38
+    revision_break_odds: float = 1.4
+    merge_similarity: float = 0.81
     split_margin: float = 0.13  # how far below the merge similarity two halves must be
-    merge_young_seconds: float = 0.7
+    merge_young_seconds: float = 0.76
     merge_tightness_slope: float = 2.4
-    split_seconds: float = 1.4
-    split_lean: float = 0.83  # below 1, the odd half of a speaker starts with a wider reach
+    split_seconds: float = 1.5
+    split_lean: float = 0.77  # below 1, the odd half of a speaker starts with a wider reach
 
     # Taking the floor.
-    lead_ticks: float = 5  # by which a claimant must be seen to outlast the holder
-    alone_ticks: float = 7  # or for which they must have been the louder one
+    lead_ticks: float = 8  # by which a claimant must be seen to outlast the holder
+    alone_ticks: float = 10  # or for which they must have been the louder one
     late_share: float = 0.05
 
     # Confidence is the logistic function of these.
-    confidence_odds: float = -1.0
-    confidence_posterior_odds: float = 1.0
-    confidence_maturity_odds: float = 1.0
-    confidence_similarity_odds: float = 1.0
+    confidence_odds: float = -1.9
+    confidence_posterior_odds: float = 2.2
+    confidence_maturity_odds: float = 1.9
+    confidence_similarity_odds: float = 3.1
 
     def packed(self) -> np.ndarray:
         """As one record, which costs a kernel's caller far less than so many numbers."""

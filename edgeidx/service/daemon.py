@@ -11,6 +11,7 @@ from edgeidx.indexing.indexer import Indexer
 from edgeidx.service.clock import AudioClock
 from edgeidx.service.publisher import Publisher
 from edgeidx.service.stamper import Stamper
+from edgeidx.service.voices import VoiceWatcher
 from edgeidx.settings import Config
 
 # The longest that the loop waits before it looks again at whether to stop.
@@ -21,8 +22,11 @@ log = logging.getLogger(__name__)
 
 
 class Daemon:
-    def __init__(self, config: Config, indexer: Indexer, source: Source, publisher: Publisher) -> None:
+    def __init__(
+        self, config: Config, indexer: Indexer, voices: VoiceWatcher, source: Source, publisher: Publisher
+    ) -> None:
         self._config, self._indexer, self._source, self._publisher = config, indexer, source, publisher
+        self._voices = voices
         self._clock = AudioClock(config.meetings.max_hours * 3600)
         self._stamper = Stamper(config.publish.room, source.name, self._clock)
         self._stopping = False
@@ -39,6 +43,7 @@ class Daemon:
             self._publish(self._indexer.start_meeting())
         try:
             while not self._stopping:
+                self._publish(self._voices.poll())
                 if self._wait():
                     delivery = self._source.read()
                     if delivery is None:

@@ -2,12 +2,16 @@
 
 import numpy as np
 
+from edgeidx.settings import Adaptation, Method
 from edgeidx.speakers.background import Background, Partition
 from edgeidx.speakers.mixture import Mixture, Statistics
+from edgeidx.timing import FRAME_SECONDS
 
 # How many frames a Gaussian's old parameters are worth against new ones.
 RELEVANCE = 8.0
 MLED_ITERATIONS = 2
+MLLR_PRIOR_FRAMES = 200.0
+PLAIN_GAUSSIANS = 32
 
 
 def map_means(prior: Mixture, statistics: Statistics, relevance: float = RELEVANCE) -> Mixture:
@@ -49,11 +53,53 @@ def mled(mixture: Mixture, partition: Partition, statistics: Statistics, prior_w
     return mixture.with_means(means)
 
 
-def rc_mes(background: Background, frames: np.ndarray, class_frames: float, prior_weight: float) -> Mixture:
+def rc_mes(background: Background, frames: np.ndarray, statistics: Statistics, settings: Adaptation) -> Mixture:
     """Fu and Zhang's speaker model: eigenvoices within each regression class, then one EM step."""
-    statistics = background.mixture.statistics(frames)
-    partition = finest_partition(background, statistics, class_frames)
+    partition = finest_partition(background, statistics, settings.class_seconds / FRAME_SECONDS)
     for _ in range(MLED_ITERATIONS):
-        speaker = mled(background.mixture, partition, statistics, prior_weight)
+        speaker = mled(background.mixture, partition, statistics, settings.prior_weight)
         statistics = speaker.statistics(frames)
     return em_step(speaker, statistics)
+
+
+def mllr(mixture: Mixture, statistics: Statistics) -> Mixture:
+    """One linear transform for all the means, with a prior of a few seconds' weight on the identity."""
+    extended = np.hstack([mixture.means, np.ones((len(mixture.means), 1))])
+    prior = MLLR_PRIOR_FRAMES * mixture.weights[:, None]
+    occupancy = (statistics.counts[:, None] + prior) / mixture.variances
+    targets = (statistics.sums + prior * mixture.means) / mixture.variances
+    rows = np.linalg.solve(occupancy.T[:, None, :] * extended.T @ extended, (targets.T @ extended)[:, :, None])
+    return mixture.with_means(extended @ rows[:, :, 0].T)
+
+
+def plain_gmm(frames: np.ndarray, features: int) -> Mixture:
+    """A small mixture fitted by EM to the speaker's frames alone, as a baseline."""
+    spread = frames[:, :features].var(axis=0)
+    means = frames[np.linspace(0, len(frames) - 1, PLAIN_GAUSSIANS).astype(int), :features]
+    mixture = Mixture(np.full(PLAIN_GAUSSIANS, 1 / PLAIN_GAUSSIANS), means, np.tile(spread, (PLAIN_GAUSSIANS, 1)))
+    for _ in range(10):
+        found = mixture.statistics(frames)
+        counts = found.counts[:, None] + 1e-3
+        variances = np.maximum(found.squares / counts - (found.sums / counts) ** 2, spread / 10)
+        mixture = Mixture(counts[:, 0] / counts.sum(), found.sums / counts, variances)
+    return mixture
+
+
+def adapt(
+    method: Method, background: Background, frames: np.ndarray, statistics: Statistics, settings: Adaptation
+) -> Mixture:
+    """A speaker's model by any method. `statistics` are those of `frames` under the background model."""
+    mixture = background.mixture
+    match method:
+        case "map":
+            return map_means(mixture, statistics)
+        case "mllr":
+            return mllr(mixture, statistics)
+        case "mllr-map":
+            return map_means(mllr(mixture, statistics), statistics)
+        case "eigenvoices":
+            return mled(mixture, background.partitions[0], statistics, settings.prior_weight)
+        case "rc-mes":
+            return rc_mes(background, frames, statistics, settings)
+        case "gmm":
+            return plain_gmm(frames, mixture.means.shape[1])

@@ -4,15 +4,23 @@ import numpy as np
 
 from edgeidx.kernels.dense import affine, pack
 from edgeidx.kernels.lanes import padded
-from edgeidx.kernels.mfcc import MelPlan, cosine_basis, mel_plan
+from edgeidx.kernels.mfcc import MelPlan, cosine_basis, log_mel, mel_plan
 from edgeidx.settings import Features
-from edgeidx.timing import SAMPLE_RATE
+from edgeidx.timing import FRAME_SAMPLES, SAMPLE_RATE
 
 _DELTA_TAPS = np.array([-2, -1, 0, 1, 2]) / 10
 
 
 def plan_for(features: Features) -> MelPlan:
     return mel_plan(features.window_ms * SAMPLE_RATE // 1000, features.mel_bands, features.pre_emphasis)
+
+
+def spectrogram(audio: np.ndarray, plan: MelPlan) -> np.ndarray:
+    """Log-mel frames as the engine makes them: frame f ends at sample 160 (f + 1)."""
+    mel = np.empty((len(audio) // FRAME_SAMPLES, len(plan.filters)), np.float32)
+    history = np.zeros(len(plan.window) - FRAME_SAMPLES + 1, np.float32)
+    log_mel(np.concatenate([history, audio], dtype=np.float32), plan, mel)
+    return mel
 
 
 def context_frames(features: Features) -> int:

@@ -15,6 +15,7 @@ from edgeidx.speakers.background import Background, Partition
 from edgeidx.speakers.mixture import Mixture
 
 FORMAT_VERSION = 1
+_NETWORKS = ("voice", "recognition", "activity")
 BUNDLED = Path(__file__).parents[1] / "data" / "model.npz"
 
 
@@ -23,6 +24,7 @@ class Model:
     features: Features
     background: Background
     voice_network: dict[str, np.ndarray]
+    recognition_network: dict[str, np.ndarray]
     activity_network: dict[str, np.ndarray]
 
 
@@ -40,7 +42,8 @@ def save_model(model: Model, path: Path) -> None:
     }
     for level, partition in enumerate(background.partitions):
         arrays[f"eigenvoices.{level}"] = partition.eigenvoices.astype(np.float16)
-    for network, weights in (("voice", model.voice_network), ("activity", model.activity_network)):
+    for network in _NETWORKS:
+        weights = getattr(model, f"{network}_network")
         arrays |= {
             f"{network}.{name}": each if name == "shapes" else each.astype(np.float16) for name, each in weights.items()
         }
@@ -55,7 +58,11 @@ def _assemble(arrays: dict[str, np.ndarray]) -> Model:
     mixture = Mixture(arrays["weights"], arrays["means"], arrays["variances"])
     partitions = [Partition(classes, arrays[f"eigenvoices.{level}"]) for level, classes in enumerate(arrays["classes"])]
     features = msgspec.json.decode(arrays["features"].tobytes(), type=Features)
-    return Model(features, Background(mixture, partitions, arrays["discriminant"]), part("voice."), part("activity."))
+    return Model(
+        features,
+        Background(mixture, partitions, arrays["discriminant"]),
+        *(part(f"{network}.") for network in _NETWORKS),
+    )
 
 
 def load_model(path: str | Path = "") -> Model:

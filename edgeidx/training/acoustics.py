@@ -3,8 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from edgeidx.kernels.mfcc import MelPlan, log_mel
-from edgeidx.timing import FRAME_SAMPLES, SAMPLE_RATE
+from edgeidx.timing import SAMPLE_RATE
 from edgeidx.training.corpus import Clip, Corpus
 
 RESPONSE_SAMPLES = SAMPLE_RATE // 2
@@ -17,14 +16,6 @@ def decibels(gain: float) -> np.float32:
 
 def unit_power(audio: np.ndarray) -> np.ndarray:
     return audio / np.float32(np.sqrt(audio @ audio / len(audio)) + 1e-9)
-
-
-def spectrogram(audio: np.ndarray, plan: MelPlan) -> np.ndarray:
-    """Log-mel frames as the engine makes them: frame f ends at sample 160 (f + 1)."""
-    mel = np.empty((len(audio) // FRAME_SAMPLES, len(plan.filters)), np.float32)
-    history = np.zeros(len(plan.window) - FRAME_SAMPLES + 1, np.float32)
-    log_mel(np.concatenate([history, audio], dtype=np.float32), plan, mel)
-    return mel
 
 
 class Acoustics:

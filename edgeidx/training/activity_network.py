@@ -8,8 +8,8 @@ from torch.nn import functional
 
 from edgeidx.kernels.energy import new_levels, track_levels
 from edgeidx.kernels.mfcc import MelPlan
+from edgeidx.speakers.features import spectrogram
 from edgeidx.timing import TICK_FRAMES
-from edgeidx.training.acoustics import spectrogram
 from edgeidx.training.corpus import Corpus
 from edgeidx.training.layers import Optimizer, Stack, exported, mixed_precision
 from edgeidx.training.scenes import SCENE_FRAMES, Scenes

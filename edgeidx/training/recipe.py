@@ -15,7 +15,7 @@ from edgeidx.speakers.model import Model
 from edgeidx.training.activity_network import train_activity_network
 from edgeidx.training.background import BackgroundTrainer
 from edgeidx.training.corpus import load_corpus
-from edgeidx.training.voice_network import train_voice_network
+from edgeidx.training.voice_network import VoiceTrainer
 
 
 def _check_kept_parts(features: Features, base: Features, parts: Collection[str]) -> None:
@@ -42,9 +42,9 @@ def train(
     if "background" in parts:
         model = replace(model, background=BackgroundTrainer(corpus, settings, seeded(), progress).train())
     if "voice" in parts:
-        model = replace(
-            model, voice_network=train_voice_network(corpus, plan, settings.voice_steps, seeded(), progress)
-        )
+        trainer = VoiceTrainer(corpus, plan, seeded(), progress)
+        model = replace(model, voice_network=trainer.voice_network(settings.voice_steps))
+        model = replace(model, recognition_network=trainer.recognition_network(settings.recognition_steps))
     if "activity" in parts:
         network = train_activity_network(corpus, plan, settings.activity_steps, seeded(), progress)
         model = replace(model, activity_network=network)

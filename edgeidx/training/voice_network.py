@@ -1,4 +1,4 @@
-"""Trains the voice network: a vector for each tick, whose sum over a stretch points at the speaker."""
+"""Trains the voice and recognition networks: a vector for each tick, whose sum points at the speaker."""
 
 import numpy as np
 import torch
@@ -8,7 +8,7 @@ from torch import nn
 from torch.nn import functional
 
 from edgeidx.kernels.mfcc import MelPlan
-from edgeidx.training.acoustics import spectrogram
+from edgeidx.speakers.features import spectrogram
 from edgeidx.training.corpus import Clip, Corpus
 from edgeidx.training.excerpts import SPEEDS, Excerpts
 from edgeidx.training.layers import Optimizer, Stack, exported, mixed_precision
@@ -16,6 +16,7 @@ from edgeidx.training.layers import Optimizer, Stack, exported, mixed_precision
 SHAPES = ((4, 2, 192), (4, 2, 256), (3, 1, 256), (3, 1, 256), (1, 1, 256), (1, 1, 768))
 DIMENSIONS = 128
 EXCERPT_FRAMES = (80, 120, 160, 200)
+LEVELLED_FRAMES = (160, 200, 300)
 BATCH_FRAMES = 32000
 MARGIN, SHARPNESS = 0.18, 30.0
 # The share of training after which the network is good enough to sort unnamed clips by voice.
@@ -77,28 +78,52 @@ def _masked(mel: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return mel
 
 
-def train_voice_network(
-    corpus: Corpus, plan: MelPlan, steps: int, rng: np.random.Generator, progress: Progress
-) -> dict[str, np.ndarray]:
+def _levelled(mel: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Without its mean spectrum, and so its microphone; and stretched, as by a compressor or a noise suppressor."""
+    return (mel - mel.mean(axis=0)) * np.float32(rng.lognormal(0, 0.12))
+
+
+class VoiceTrainer:
     """Additive-margin softmax over every speaker at every speed."""
-    speakers, unnamed = corpus.by_speaker(), [clip for clip in corpus.speech if not clip.speaker]
-    shares, excerpts = _shares(speakers), Excerpts(corpus, plan, rng)
-    network = VoiceNetwork(len(plan.filters), (len(speakers) + len(unnamed) // 2) * len(SPEEDS))
-    optimizer = Optimizer(network, [layer.weight for layer in network.stack.convolutions], steps, 4e-3)
-    for step in progress.track(range(steps), description="Voice network"):
-        if step == int(steps * SORTING_POINT):
-            speakers += _sort_by_voice(network.eval(), speakers, unnamed, plan)
-            shares = _shares(speakers)
-            network.train()
-        frames = EXCERPT_FRAMES[step % len(EXCERPT_FRAMES)]
+
+    def __init__(self, corpus: Corpus, plan: MelPlan, rng: np.random.Generator, progress: Progress) -> None:
+        self._plan, self._rng, self._progress = plan, rng, progress
+        self._speakers, self._unnamed = corpus.by_speaker(), [clip for clip in corpus.speech if not clip.speaker]
+        self._excerpts = Excerpts(corpus, plan, rng)
+        self._network = VoiceNetwork(len(plan.filters), (len(self._speakers) + len(self._unnamed) // 2) * len(SPEEDS))
+
+    def _loss(self, frames: int, levelled: bool, margin: float, shares: np.ndarray) -> torch.Tensor:
+        rng, speakers = self._rng, self._speakers
         who = rng.choice(len(speakers), BATCH_FRAMES // frames, p=shares)
         speeds = rng.integers(len(SPEEDS), size=len(who))
-        mels = [_masked(excerpts.draw(speakers[w], frames, SPEEDS[s]), rng) for w, s in zip(who, speeds, strict=True)]
+        mels = [
+            _masked(self._excerpts.draw(speakers[w], frames, SPEEDS[s]), rng) for w, s in zip(who, speeds, strict=True)
+        ]
+        batch = np.stack([_levelled(mel, rng) for mel in mels] if levelled else mels)
         with mixed_precision():
-            classes = functional.normalize(network.classes[: len(speakers) * len(SPEEDS)])
-            cosines = (network(torch.from_numpy(np.stack(mels))) @ classes.T).float()
+            classes = functional.normalize(self._network.classes[: len(speakers) * len(SPEEDS)])
+            cosines = (self._network(torch.from_numpy(batch)) @ classes.T).float()
         truth = torch.from_numpy(who * len(SPEEDS) + speeds)
-        cosines[torch.arange(len(truth)), truth] -= MARGIN * min(step / (0.3 * steps), 1)
-        loss = functional.cross_entropy(cosines * SHARPNESS, truth)
-        optimizer.step(loss)
-    return network.export()
+        cosines[torch.arange(len(truth)), truth] -= margin
+        return functional.cross_entropy(cosines * SHARPNESS, truth)
+
+    def _fit(self, name: str, steps: int, lengths: tuple[int, ...], levelled: bool) -> dict[str, np.ndarray]:
+        network, shares = self._network, _shares(self._speakers)
+        optimizer = Optimizer(network, [layer.weight for layer in network.stack.convolutions], steps, 4e-3)
+        for step in self._progress.track(range(steps), description=name):
+            if step == int(steps * SORTING_POINT) and not levelled:
+                self._speakers += _sort_by_voice(network.eval(), self._speakers, self._unnamed, self._plan)
+                shares = _shares(self._speakers)
+                network.train()
+            optimizer.step(
+                self._loss(lengths[step % len(lengths)], levelled, MARGIN * min(step / (0.3 * steps), 1), shares)
+            )
+        return network.export()
+
+    def voice_network(self, steps: int) -> dict[str, np.ndarray]:
+        """Within a meeting, a person's seat and microphone help to tell them apart, so this one may hear those."""
+        return self._fit("Voice network", steps, EXCERPT_FRAMES, levelled=False)
+
+    def recognition_network(self, steps: int) -> dict[str, np.ndarray]:
+        """Across meetings they mislead. This goes on from the voice network, with them taken away."""
+        return self._fit("Recognition network", steps, LEVELLED_FRAMES, levelled=True)

@@ -24,6 +24,10 @@ def bar(share: float, width: int) -> str:
     return "█" * filled + "·" * (width - filled)
 
 
+def level_meter(level_db: float) -> str:
+    return f"{bar(1 + level_db / LEVEL_RANGE_DB, 20)} {level_db:.0f} dB"
+
+
 class Dashboard:
     def __init__(self, endpoint: str, meeting: Meeting) -> None:
         self._endpoint, self._meeting = endpoint, meeting
@@ -56,8 +60,7 @@ class Dashboard:
         if status is None:
             yield Text(f"Waiting for edgeidx on {self._endpoint}")
             return
-        level = bar(1 + status.level_db / LEVEL_RANGE_DB, 20)
-        yield Text.assemble((status.room, "bold"), f"  {status.state}  {level} {status.level_db:.0f} dB\n")
+        yield Text.assemble((status.room, "bold"), f"  {status.state}  {level_meter(status.level_db)}\n")
         if meeting.speaker is None:
             yield Text("Nobody has the floor.")
             return

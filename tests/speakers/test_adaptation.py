@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from edgeidx.speakers.adaptation import finest_partition, map_means, mled, rc_mes
+from edgeidx.settings import Adaptation
+from edgeidx.speakers.adaptation import finest_partition, map_means, mled, mllr, rc_mes
 from edgeidx.speakers.mixture import Statistics
 
 
@@ -48,9 +49,18 @@ def test_rc_mes_learns_more_from_three_seconds_than_map(model):
     background, rng = model.background, np.random.default_rng(0)
     speaker = in_eigenspace(background, background.partitions[0], rng)
     heard, unheard = sample(speaker, 300, rng), sample(speaker, 3000, rng)
-    adapted = rc_mes(background, heard, class_frames=50, prior_weight=1)
+    adapted = rc_mes(background, heard, background.mixture.statistics(heard), Adaptation())
     by_map = map_means(background.mixture, background.mixture.statistics(heard))
     fits = [each.log_likelihoods(unheard).mean() for each in (background.mixture, by_map, adapted, speaker)]
     assert fits == sorted(fits)
     assert adapted.weights.sum() == pytest.approx(1)
     assert not np.allclose(adapted.variances, background.mixture.variances)
+
+
+def test_mllr_recovers_a_linear_transform_of_the_means(model):
+    mixture, rng = model.background.mixture, np.random.default_rng(0)
+    size = mixture.means.shape[1]
+    speaker = mixture.with_means(
+        mixture.means @ (np.eye(size) + rng.normal(0, 0.1, (size, size))) + rng.normal(size=size)
+    )
+    np.testing.assert_allclose(mllr(mixture, exact_statistics(speaker, 10**8)).means, speaker.means, atol=1e-3)

@@ -27,6 +27,7 @@ phone_gaussians = 1
 sessions = 32
 eigenvoices = [8, 4]
 voice_steps = 4
+recognition_steps = 4
 activity_steps = 4
 """
 

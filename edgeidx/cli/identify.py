@@ -1,0 +1,37 @@
+import argparse
+from pathlib import Path
+
+from edgeidx.audio.recording import Recording
+from edgeidx.cli import complain
+from edgeidx.errors import AudioError, VoiceError
+from edgeidx.indexing.enrolment import FEWEST_FRAMES, GalleryLoader, speech_in
+from edgeidx.settings import Config
+from edgeidx.speakers.model import load_model
+from edgeidx.speakers.store import LONGEST_SECONDS, UNKNOWN, VoiceStore
+from edgeidx.speakers.utterance import Describer
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help=f"one person each; only the first {LONGEST_SECONDS} s are used"
+    )
+    parser.epilog = f"Prints the path, the name or '{UNKNOWN}', and the score, separated by tabs."
+
+
+def run(arguments: argparse.Namespace, config: Config) -> int:
+    model, failed = load_model(config.model.path), False
+    gallery, describe = GalleryLoader(config, model, complain).load(), Describer(model)
+    if gallery is None:
+        raise VoiceError(f"nobody is enrolled in {VoiceStore(config.voices).directory}")
+    for path in arguments.files:
+        try:
+            speech = speech_in(Recording(Path(path), config.audio.channel).whole(LONGEST_SECONDS), model)
+        except AudioError as error:
+            complain(error)
+            failed = True
+            continue
+        match = gallery.match(describe(speech)) if len(speech) >= FEWEST_FRAMES else None
+        print(
+            f"{path}\t{match.name if match and match.sure else UNKNOWN}\t{match.score if match else 0:.3f}", flush=True
+        )
+    return int(failed)

@@ -1,0 +1,50 @@
+import argparse
+from pathlib import Path
+
+from edgeidx.cli import complain
+from edgeidx.errors import VoiceError
+from edgeidx.settings import Config
+from edgeidx.speakers.store import VoiceStore, clean_name, read_voice, write_voice
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    action = parser.add_mutually_exclusive_group()
+    action.add_argument(
+        "--export", nargs=2, metavar=("NAME", "FILE"), help="write a voice, with its recording, to a file"
+    )
+    action.add_argument("--import", dest="source", type=Path, metavar="FILE", help="enrol a voice that was exported")
+    parser.add_argument("--replace", action="store_true", help="replace a voice of the same name, or the exported file")
+
+
+def _list(store: VoiceStore) -> int:
+    files, lines = store.files(), []
+    for path in files:
+        try:
+            voice = read_voice(path)
+            lines.append(f"{voice.name}\t{voice.seconds:.0f} s")
+        except VoiceError as error:
+            complain(error)
+    for line in sorted(lines, key=str.casefold):
+        print(line)
+    if not files:
+        complain(f"nobody is enrolled in {store.directory}")
+    return int(len(lines) < len(files))
+
+
+def run(arguments: argparse.Namespace, config: Config) -> int:
+    store = VoiceStore(config.voices)
+    if arguments.export:
+        voice, target = read_voice(store.existing(clean_name(arguments.export[0]))), Path(arguments.export[1])
+        if target.exists() and not arguments.replace:
+            raise VoiceError(f"{target} exists; add --replace to overwrite it")
+        write_voice(voice, target)
+        print(f"Wrote {target}. It holds {voice.name}'s recording, and `edgeidx forget` will not reach it.")
+    elif arguments.source:
+        voice = read_voice(arguments.source)
+        if not arguments.replace:
+            store.check_free(voice.name)
+        store.save(voice)
+        print(f"Enrolled {voice.name}.")
+    else:
+        return _list(store)
+    return 0
