@@ -30,7 +30,7 @@ WITHOUT = {
     "the voice network": Tuning(eigenvoice_share=1),
     "the GMM's eigenvoices": Tuning(eigenvoice_share=0),
     "GLR": Tuning(glr_odds=0),
-    "cheaper switches at pauses": Tuning(pause_odds=0, switch_odds=-2),
+    "cheaper switches at pauses": Tuning(pause_odds=0, switch_odds=-3),
     "bridging pauses": Tuning(pause_ticks=0),
     "a second talker": Tuning(overlap_odds=-np.inf),
     "voice evidence of a second talker": Tuning(overlap_likeness_odds=0, overlap_odds=Tuning().overlap_odds + 1),

@@ -75,6 +75,7 @@ class Indexer:
         is_paper = self._config.tracker.method == "paper"
         self._tracker: Tracker = PaperTracker(*parts) if is_paper else DelayedTracker(*parts, self._tuning)
         self._ledger, self._floor = Ledger(self._tracker.roster), new_floor(TIMELINE_TICKS)
+        self._tracker.expect(self._gallery)
         self._listener.forget()
         self._namer: Namer | None = None
         self._first_tick = self._decided = self._last_speech = tick
@@ -129,6 +130,7 @@ class Indexer:
         for number, name in list(self._ledger.names.items()):
             if gallery is None or name not in gallery.names:
                 out += self._ledger.rename(number, None, self._heard)
+        self._tracker.expect(gallery)
         if gallery is None:
             self._describe = self._namer = None
         note_people(self._tracker, self._ledger.names)
@@ -160,7 +162,7 @@ class Indexer:
         self._tracker.step(now, reconsider=is_update)
         if self._gallery:
             self._describe = self._describe or Describer(self._model)
-            self._namer = self._namer or Namer(self._describe, self._listener, self._tracker.roster, now - STEP_TICKS)
+            self._namer = self._namer or Namer(self._describe, self._listener, self._tracker, now - STEP_TICKS)
             self._namer.listen(now)
         # The next chance to decide is a step away, so all that would be late by then is decided now.
         out = self._decide(min(self._heard + STEP_TICKS - self._latency_ticks, self._end), self._end)

@@ -4,7 +4,7 @@ import numpy as np
 
 from edgeidx.indexing.listener import Listener
 from edgeidx.indexing.tracker import Tracker
-from edgeidx.kernels.roster import Roster, find
+from edgeidx.kernels.roster import find
 from edgeidx.kernels.timeline import NOBODY
 from edgeidx.speakers.gallery import Gallery, Match
 from edgeidx.speakers.utterance import CHUNK_FRAMES, Describer, Utterance
@@ -21,8 +21,8 @@ HYSTERESIS = 0.1
 
 
 class Namer:
-    def __init__(self, describe: Describer, listener: Listener, roster: Roster, start: int) -> None:
-        self._describe, self._listener, self._roster = describe, listener, roster
+    def __init__(self, describe: Describer, listener: Listener, tracker: Tracker, start: int) -> None:
+        self._describe, self._listener, self._tracker = describe, listener, tracker
         self._mel = np.zeros((RING_TICKS, *listener.block_mel.shape[1:]), np.float32)
         self._spoken, self._taken = np.zeros(RING_TICKS, bool), start
         self._waiting: dict[int, np.ndarray] = {}
@@ -36,7 +36,7 @@ class Namer:
 
     def _gather(self, now: int) -> None:
         """Share the newly finished segments' frames out among their speakers."""
-        segments = self._roster.segments[: self._roster.counts[0]["segments"]]
+        segments = self._tracker.roster.segments[: self._tracker.roster.counts[0]["segments"]]
         for start, end, first, second, _ in segments[np.searchsorted(segments["start"], self._taken) :].tolist():
             if end == segments[-1]["end"] and now - start < RING_TICKS // 2:
                 break  # it may still grow
@@ -61,7 +61,7 @@ class Namer:
     def update(self, now: int, gallery: Gallery, everyone: bool = False) -> dict[int, Match]:
         """Matches for the speakers of whom more has been heard, or for `everyone` who has been."""
         self._gather(now)
-        present = self._roster.speakers["number"][: self._roster.counts[0]["speakers"]].tolist()
+        present = self._tracker.roster.speakers["number"][: self._tracker.roster.counts[0]["speakers"]].tolist()
         for table in (self._waiting, self._heard, self._chunks):
             for merged in table.keys() - present:
                 del table[merged]

@@ -8,6 +8,7 @@ from edgeidx.kernels.evidence import Evidence
 from edgeidx.kernels.roster import find, merge, new_roster
 from edgeidx.kernels.timeline import Timeline
 from edgeidx.settings import Config
+from edgeidx.speakers.gallery import Gallery
 
 # Longer than the longest latency.
 TIMELINE_TICKS = 130
@@ -22,6 +23,10 @@ class Tracker(ABC):
         self.roster = new_roster(config.tracker.max_speakers, config.tracker.memory_segments, len(evidence.vector))
         self.timeline = Timeline(np.zeros((TIMELINE_TICKS, 2), np.int64), np.zeros(TIMELINE_TICKS))
         self._evidence = evidence
+
+    def expect(self, gallery: Gallery | None) -> None:
+        """These enrolled people may be in the room."""
+        self.roster = self.roster._replace(known=gallery.directions if gallery else self.roster.known[:0].copy())
 
     def join(self, absorbed: int, survivor: int) -> None:
         """These two speakers are known to be one person."""

@@ -7,6 +7,7 @@ import numpy as np
 from edgeidx.kernels.chain import Chain, best, infer
 from edgeidx.kernels.dense import add_scaled, copy
 from edgeidx.kernels.jit import helper, kernel
+from edgeidx.kernels.known import known_apart
 from edgeidx.kernels.lanes import dot
 from edgeidx.kernels.likeness import cosine, likeness, maturity, score_stretch
 from edgeidx.kernels.roster import Roster, admit, find, merge, reassign
@@ -54,6 +55,8 @@ def _merge_closest(roster: Roster, tuning: Any, timeline: Timeline) -> bool:
     for i in range(roster.counts[0].speakers):
         for j in range(i):
             alike = likeness(roster.voices[i], speakers[i].seconds, roster.voices[j], speakers[j].seconds, tuning)
+            if alike > highest:
+                alike -= known_apart(roster, roster.voices[i], roster.voices[j], tuning)
             small, large = (i, j) if speakers[i].seconds < speakers[j].seconds else (j, i)
             if speakers[i].person and speakers[j].person and speakers[i].person != speakers[j].person:
                 alike = 0.0
@@ -116,7 +119,7 @@ def _split(roster: Roster, which: int, scratch: np.ndarray, tuning: Any, timelin
         copy(rest, voice)
         add_scaled(rest, odd, -1.0)
     others = speaker.seconds - seconds
-    limit = tuning.merge_similarity - tuning.split_margin
+    limit = tuning.merge_similarity - tuning.split_margin + known_apart(roster, odd, rest, tuning)
     if min(seconds, others) >= tuning.split_seconds and likeness(odd, seconds, rest, others, tuning) < limit:
         newcomer = roster.speakers[admit(roster)].number
         for index in range(first, counts.segments):

@@ -29,6 +29,7 @@ class Roster(NamedTuple):
     segments: np.ndarray
     vectors: np.ndarray
     merges: np.ndarray  # (absorbed, survivor) pairs that the caller has yet to collect
+    known: np.ndarray  # the voice network's direction for each enrolled person
 
 
 def new_roster(most_speakers: int, most_segments: int, size: int) -> Roster:
@@ -41,6 +42,7 @@ def new_roster(most_speakers: int, most_segments: int, size: int) -> Roster:
         aligned_zeros(most_speakers + 1, size),
         *tables,
         np.zeros((2 * most_speakers + 8, 2), np.int64),
+        aligned_zeros(0, size),
     )
 
 

@@ -45,7 +45,7 @@ def _score(window: Window, roster: Roster, chain: Chain, tuning: Any) -> None:
             window.similarities[block, k] = similarity = dot(window.vectors[block], voice) / length
             weight = window.blocks[block].seconds / STEP_SECONDS
             chain.scores[block, k] = tuning.sharpness * score_stretch(similarity * weight, weight, known, threshold)
-    chain.prior[speakers] = tuning.newcomer_prior
+    chain.prior[speakers] = tuning.newcomer_prior / max(speakers, 1) ** 2
     chain.scores[:, speakers], window.similarities[:, speakers] = 0, tuning.newcomer_similarity
 
 

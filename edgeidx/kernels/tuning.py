@@ -21,7 +21,7 @@ class Tuning(NamedTuple):
     switch_odds: float = -3.9
     pause_odds: float = 3.2
     glr_odds: float = 2.0
-    newcomer_prior: float = 0.0086  # against 1 for each known speaker
+    newcomer_prior: float = 0.14  # against 1 for each known speaker, and divided by the square of their number
     newcomer_seconds: float = 0.33  # of sure speech, before a newcomer is shown
     first_speaker_seconds: float = 0.46  # the same in a room where nobody has spoken
 
@@ -43,6 +43,10 @@ class Tuning(NamedTuple):
     merge_tightness_slope: float = 2.4
     split_seconds: float = 1.5
     split_lean: float = 0.77  # below 1, the odd half of a speaker starts with a wider reach
+
+    # Enrolled voices.
+    known_voice_similarity: float = 0.45  # above this, a voice resembles an enrolled one
+    known_apart_margin: float = 0.1
 
     # Taking the floor.
     lead_ticks: float = 8  # by which a claimant must be seen to outlast the holder

@@ -71,6 +71,9 @@ class Gallery:
         self.names = list(voices)
         self._settings, self._mixture = config.voices, background.mixture
         self._vectors = np.array([_directed(utterance) for utterance in voices.values()])
+        # For the tracker, which has only the voice network.
+        learnt = np.array([utterance.vectors[1] for utterance in voices.values()], np.float32)
+        self.directions = learnt / np.linalg.norm(learnt, axis=1, keepdims=True)
         self._models = speaker_models(list(voices.values()), background, config) if config.voices.gmm_weight else []
 
     def _scores(self, utterance: Utterance) -> tuple[np.ndarray, np.ndarray]:

@@ -49,7 +49,9 @@ def write_voice(voice: Voice, path: Path) -> None:
 def read_voice(path: Path) -> Voice:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-            if sum(entry.file_size for entry in stored.zip.infolist()) > 2 * SAMPLE_RATE * (LONGEST_SECONDS + 5):
+            if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > 2 * SAMPLE_RATE * (
+                LONGEST_SECONDS + 5
+            ):
                 raise VoiceError(f"{path}: holds more than the {LONGEST_SECONDS} s that a voice may have")
             if stored["version"] != FORMAT_VERSION:
                 raise VoiceError(f"{path}: voice format {stored['version']} needs a later edgeidx")
