@@ -4,8 +4,12 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-Endpoint = Annotated[str, Meta(pattern=r"^(tcp://\S+:\d{1,5}|ipc://.+)\Z", description="tcp://HOST:PORT or ipc://PATH")]
-
+_PORT = r"([1-9]\d{0,3}|[1-5]\d{4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5])"
+_ENDPOINT = rf"tcp://\S+:{_PORT}|ipc://.+"
+Endpoint = Annotated[str, Meta(pattern=rf"^({_ENDPOINT})\Z", description="tcp://HOST:PORT or ipc://PATH")]
+OptionalEndpoint = Annotated[
+    str, Meta(pattern=rf"^({_ENDPOINT})?\Z", description="tcp://HOST:PORT, ipc://PATH or empty")
+]
 Method = Literal["map", "mllr", "mllr-map", "eigenvoices", "rc-mes", "gmm"]
 
 
@@ -26,6 +30,10 @@ class Publish(Section, frozen=True):
     ] = ""
     status_seconds: Annotated[float, Meta(ge=0.1, le=600)] = 2.0
     unencrypted: bool = False
+
+
+class Control(Section, frozen=True):
+    endpoint: OptionalEndpoint = ""
 
 
 class Speech(Section, frozen=True):
@@ -112,6 +120,7 @@ class Training(Features, frozen=True):
 class Config(Section, frozen=True):
     audio: Audio = Audio()
     publish: Publish = Publish()
+    control: Control = Control()
     speech: Speech = Speech()
     tracker: Tracker = Tracker()
     meetings: Meetings = Meetings()

@@ -55,6 +55,7 @@ def test_every_command_refuses_a_bad_config_in_one_line(tmp_path, capsys, comman
     (tmp_path / "bad.toml").write_text("tracker.latency_seconds = 0")
     required = {
         "index": ["a.wav", "--out", "."],
+        "ctl": ["status"],
     }.get(command, ["x"] * (command in ("train", "enroll", "forget", "identify")))
     assert main([command, "--config", str(tmp_path / "bad.toml"), *required]) == 78
     assert capsys.readouterr().err.count("\n") == 1

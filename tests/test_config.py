@@ -45,6 +45,7 @@ def test_the_docs_list_every_setting_with_its_default_and_limits():
         ("[tracker]\nmethod = 'best'", 'allowed: one of "delayed", "paper"'),
         ("[audio]\ndevice = 2", "[audio] device is 2; allowed: text in quotes"),
         ("[publish]\nendpoint = '5556'", "allowed: tcp://HOST:PORT or ipc://PATH"),
+        ("[publish]\nendpoint = 'tcp://127.0.0.1:65536'", "allowed: tcp://HOST:PORT"),
         ("[publish]\nroom = 'a/b'", "without a slash"),
         ("[audio]\ndevice = USB", "not valid TOML: Invalid value (at line 2"),
     ],

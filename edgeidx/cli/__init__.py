@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ COMMANDS = {
     "demo": "run the daemon on a bundled recording and show what a subscriber receives",
     "run": "the daemon: listen, and publish who is speaking",
     "watch": "subscribe to a daemon and show its events",
+    "ctl": "ask a running daemon for its status",
     "index": "write who spoke when in recordings",
     "devices": "list the audio inputs",
     "check": "check the config, the model and the microphone",
@@ -43,6 +45,8 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 
 def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name is printed as it is, even if it is not UTF-8
+        sys.stdout.reconfigure(errors="surrogateescape")
     try:
         arguments = _parser(argv[0] if argv else None).parse_args(argv)
         return arguments.run(arguments, load_config(arguments.config)) or 0

@@ -9,6 +9,7 @@ from edgeidx.audio.microphone import Microphone
 from edgeidx.audio.sources import PCM_FORMATS, FileSource, PipeSource, Source
 from edgeidx.cli.options import between
 from edgeidx.indexing.indexer import Indexer, warm_up
+from edgeidx.service.control import ControlSocket
 from edgeidx.service.daemon import Daemon
 from edgeidx.service.publisher import Publisher
 from edgeidx.service.voices import VoiceWatcher
@@ -45,13 +46,13 @@ def run(arguments: argparse.Namespace, config: Config) -> None:
     logging.basicConfig(format="%(message)s", level=logging.INFO)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     # Binding comes first, so that waiting subscribers have connected by the time of the first event.
-    with closing(Publisher(config.publish)) as publisher:
+    with closing(Publisher(config.publish)) as publisher, closing(ControlSocket(config.control)) as control:
         model = load_model(config.model.path)
         warm_up(config, model)
         indexer = Indexer(config, model)
         voices = VoiceWatcher(config, model, indexer)
         with closing(_open(arguments, config)) as source:
-            daemon = Daemon(config, indexer, voices, source, publisher)
+            daemon = Daemon(config, indexer, voices, source, publisher, control)
             for number in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(number, lambda *_: daemon.stop())
             log.info("listening to the %s, publishing on %s", source.name, config.publish.endpoint)

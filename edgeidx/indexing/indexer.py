@@ -116,6 +116,8 @@ class Indexer:
 
     def gap(self, seconds: float) -> list[Event]:
         """Audio was lost. Time moves on by exactly this much, as if through silence."""
+        if not 0 <= seconds < np.inf:
+            raise ValueError(f"a gap cannot last {seconds} s")
         out: list[Event] = [events.Gap(start=self.meeting_seconds, seconds=round(seconds, 3))]
         steps, rest = divmod(round(seconds * SAMPLE_RATE), STEP_SAMPLES)
         for _ in range(min(steps, GAP_STEPS)):

@@ -1,14 +1,17 @@
 """The daemon's loop: a source in, the engine, events out."""
 
 import logging
-import select
+import math
 import time
+
+import zmq
 
 from edgeidx import events
 from edgeidx.audio.convert import level_db
 from edgeidx.audio.sources import Delivery, Source
 from edgeidx.indexing.indexer import Indexer
 from edgeidx.service.clock import AudioClock
+from edgeidx.service.control import ControlSocket
 from edgeidx.service.publisher import Publisher
 from edgeidx.service.stamper import Stamper
 from edgeidx.service.voices import VoiceWatcher
@@ -23,10 +26,17 @@ log = logging.getLogger(__name__)
 
 class Daemon:
     def __init__(
-        self, config: Config, indexer: Indexer, voices: VoiceWatcher, source: Source, publisher: Publisher
+        self,
+        config: Config,
+        indexer: Indexer,
+        voices: VoiceWatcher,
+        source: Source,
+        publisher: Publisher,
+        control: ControlSocket,
     ) -> None:
         self._config, self._indexer, self._source, self._publisher = config, indexer, source, publisher
-        self._voices = voices
+        self._voices, self._control = voices, control
+        self._status: events.Status | None = None
         self._clock = AudioClock(config.meetings.max_hours * 3600)
         self._stamper = Stamper(config.publish.room, source.name, self._clock)
         self._stopping = False
@@ -55,12 +65,17 @@ class Daemon:
             self._publish(self._indexer.finish())
 
     def _wait(self) -> bool:
-        """Whether the source is ready."""
-        if delay := self._source.delay():
-            time.sleep(min(delay, WAIT_SECONDS))
-            return False
-        descriptor = self._source.descriptor
-        return descriptor is None or bool(select.select([descriptor], [], [], WAIT_SECONDS)[0])
+        """Whether the source is ready. Requests are answered meanwhile."""
+        delay, descriptor = self._source.delay(), self._source.descriptor
+        awaited = [] if delay or descriptor is None else [descriptor]
+        timeout = WAIT_SECONDS if awaited else min(delay, WAIT_SECONDS)
+        poller = zmq.Poller()
+        for each in (self._control.socket, *awaited):
+            poller.register(each, zmq.POLLIN)
+        ready = dict(poller.poll(math.ceil(1000 * timeout)))
+        if self._control.socket in ready:
+            self._control.answer({"status": lambda: self._status or self._report()})
+        return descriptor in ready if awaited else not delay
 
     def _take(self, delivery: Delivery) -> None:
         if delivery.lost_seconds:
@@ -73,9 +88,9 @@ class Daemon:
         self._publish(fresh)
         self._latest = delivery
 
-    def _report(self) -> None:
+    def _report(self) -> events.Status:
         level = level_db(self._latest.samples) if self._latest else -120.0
-        status = events.Status(
+        self._status = status = events.Status(
             start=self._indexer.meeting_seconds,
             state="listening" if level > NO_SIGNAL_DB else "no signal",
             level_db=round(level, 1),
@@ -85,6 +100,7 @@ class Daemon:
         )
         self._publish([status])
         self._latest, self._status_due = None, time.monotonic() + self._config.publish.status_seconds
+        return status
 
     def _publish(self, fresh: list[events.Event]) -> None:
         for event in fresh:

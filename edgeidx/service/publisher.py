@@ -3,8 +3,9 @@
 import zmq
 
 from edgeidx import events
-from edgeidx.endpoints import for_binding, is_local
-from edgeidx.errors import ConfigError, EdgeidxError
+from edgeidx.endpoints import is_local
+from edgeidx.errors import ConfigError
+from edgeidx.service.binding import bind
 from edgeidx.settings import Publish
 
 # What waits for a subscriber that does not read, before its events are dropped: about half an hour.
@@ -21,13 +22,8 @@ class Publisher:
             )
         self._context = zmq.Context()
         self._socket = self._context.socket(zmq.PUB)
-        self._socket.sndhwm, self._socket.linger, self._socket.maxmsgsize = QUEUED_EVENTS, LINGER_MS, 4096
-        self._socket.ipv6 = "[" in settings.endpoint
-        try:
-            self._socket.bind(for_binding(settings.endpoint))
-        except zmq.ZMQError as error:
-            self.close()
-            raise EdgeidxError(f"cannot publish on {settings.endpoint}: {zmq.strerror(error.errno or 0)}") from None
+        self._socket.sndhwm, self._socket.linger = QUEUED_EVENTS, LINGER_MS
+        bind(self._socket, settings.endpoint)
 
     def send(self, event: events.Event) -> None:
         self._socket.send_multipart(events.encode(event))

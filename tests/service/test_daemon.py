@@ -5,7 +5,6 @@ import subprocess
 import time
 from datetime import datetime
 
-import numpy as np
 import pytest
 import soundfile
 import soxr
@@ -112,12 +111,14 @@ def test_a_real_meeting_through_a_48_khz_microphone(room, pulse, meeting, tmp_pa
     assert daemon.wait() == 0
     assert {event["source"] for event in room.events} == {"microphone"}
     assert "listening" in {status["state"] for status in of("status", room.events)}
-    # By the corpus's transcript, one person starts at once, another answers at 13.4 s, and the first goes on.
+    # By the corpus's transcript, one person starts at once, another answers at 13.4 s, and the first resumes at 20.1 s.
     heard = [(moment(event["time"]) - began, event["speaker"]) for event in of("speaker.change", room.events)]
-    times = np.array([seconds for seconds, _ in heard])
-    answer = np.abs(times - 13.4).argmin()
-    assert times[[0, answer]] == pytest.approx([0.5, 13.4], abs=1.5)
-    assert heard[answer][1] != heard[0][1] == heard[-1][1]
+
+    def holder(seconds):
+        return [speaker for since, speaker in heard if since <= seconds][-1]
+
+    assert 0 < heard[0][0] < 3
+    assert holder(5) == holder(12) == holder(27) != holder(18)
 
 
 def test_a_missing_device_never_falls_back(room, pulse):
