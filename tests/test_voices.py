@@ -239,3 +239,11 @@ def test_enrolment_from_the_microphone(cli, clips, pulse, store):
     assert "Recording for 6 s" in result.stderr
     assert " dB  0 s left" in result.stderr
     assert [line.split("\t")[1] for line in cli("identify", *clips[:2]).splitlines()] == ["First", "unknown"]
+
+
+def test_enrolment_parts_voices_that_would_share_an_id(cli, clips, demo, model):
+    """Even with a threshold at which nobody is named."""
+    enrol(cli, clips)
+    config = parse_config("tracker.same_voice = 0.5\nvoices.threshold = 9")
+    gallery = GalleryLoader(config, model, pytest.fail).load()
+    assert [len(run(demo, config, model, voices=voices)[-1].totals) for voices in (None, gallery)] == [2, 3]

@@ -126,6 +126,13 @@ def _may_join(turns: np.ndarray, speaker: int, tick: int, holder_talks: bool) ->
 
 
 @helper
+def _is_covering(floor: Floor, tick: int) -> bool:
+    """Was a whole turn of someone else's just shown inside the holder's? Then the holder must end after it."""
+    index = _open_turn(floor.turns, floor.state[0].second, tick)
+    return floor.state[0].second != NOBODY and tick - floor.turns[index].start >= TURN_TICKS
+
+
+@helper
 def _mean_confidence(timeline: Timeline, at: int, speaker: int) -> float:
     """Ticks in which the speaker is only the second talker count as even odds."""
     total, ticks = 0.0, 0
@@ -152,10 +159,11 @@ def decide(timeline: Timeline, now: int, start: int, stop: int, end: int, floor:
             ):
                 claimant = speaker
         owed = holder.speaker != NOBODY and (holder.last >= tick or turns[_BEFORE].last >= holder.last == tick - 1)
+        owed |= claimant != state.second and _is_covering(floor, tick)
         if claimant != NOBODY and not owed and _claim(floor, claimant, tick, tuning):
             confidence, claimant, owed = _mean_confidence(timeline, at, claimant), NOBODY, True
         wanted = _talks(talkers, at, holder.speaker)
-        holder_talks = wanted or owed or (claimant != NOBODY and holder.last == tick - 1)
+        holder_talks = wanted or owed or (holder.last == tick - 1 and claimant != NOBODY)
         if holder_talks:
             holder.start = tick if tick - holder.last > PAUSE_TICKS else holder.start
             holder.last = max(holder.last, tick)

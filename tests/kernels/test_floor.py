@@ -42,7 +42,10 @@ def announced(events):
 @given(st.lists(stretches, min_size=1, max_size=2), st.sampled_from([12, 25, 37]), st.sampled_from([0, 1]))
 def test_announcements_are_exactly_the_floor_changes_of_what_was_shown(runs, latency, late_share):
     events = play([opinion(each) for each in runs], latency, late_share)
-    assert announced(events) == [(turn.start, turn.speaker) for turn in floor_changes(replay(events, live=True))]
+    # A reader of RTTM adds start and length, so two turns that end together could come out in either order.
+    for error in (0, 1e-9):
+        shown = [turn._replace(end=turn.end + error * turn.start) for turn in replay(events, live=True)]
+        assert announced(events) == [(turn.start, turn.speaker) for turn in floor_changes(shown)]
 
 
 def test_a_backchannel_is_shown_but_does_not_take_the_floor():
