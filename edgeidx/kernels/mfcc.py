@@ -1,10 +1,12 @@
-"""Log-mel spectra and cepstra. Each lane holds one frame, so sixteen FFTs run as one."""
+"""Log-mel spectra, and the basis that `dense.affine` turns them into cepstra with.
+
+Each lane holds one frame, so sixteen FFTs run as one.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from edgeidx.kernels.dense import affine
 from edgeidx.kernels.jit import helper, kernel
 from edgeidx.kernels.lanes import WIDTH, aligned_zeros, load, log, splat, store
 from edgeidx.timing import FRAME_SAMPLES, SAMPLE_RATE
@@ -120,10 +122,3 @@ def log_mel(samples: np.ndarray, plan: MelPlan, out: np.ndarray) -> None:
             store(plan.spectrum, 0, log(energy))
             for lane in range(frames):
                 out[first + lane, band] = plan.spectrum[0, 0, lane]
-
-
-@kernel
-def mfcc(samples: np.ndarray, plan: MelPlan, transform: np.ndarray, mel: np.ndarray, out: np.ndarray) -> None:
-    """`log_mel` into `mel`, then the packed cosine basis `transform` into `out`."""
-    log_mel(samples, plan, mel)
-    affine(mel, 1, transform, -np.inf, out)

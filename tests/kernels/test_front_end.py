@@ -4,7 +4,7 @@ import pytest
 
 from edgeidx.kernels.dense import affine, pack
 from edgeidx.kernels.energy import decide_by_energy, new_levels, track_levels
-from edgeidx.kernels.mfcc import cosine_basis, log_mel, mel_plan, mfcc
+from edgeidx.kernels.mfcc import cosine_basis, log_mel, mel_plan
 from edgeidx.settings import Features
 from edgeidx.speakers.features import cepstra, cepstral_transform
 
@@ -13,7 +13,8 @@ from edgeidx.speakers.features import cepstra, cepstral_transform
 def test_mfcc_matches_librosa(demo, window, bands):
     samples, frames = demo[16000:80000], 333
     mel, found = np.empty((frames, bands), "f4"), np.empty((frames, 32), "f4")
-    mfcc(samples, mel_plan(window, bands, 0.97), pack(cosine_basis(bands, 30)), mel, found)
+    log_mel(samples, mel_plan(window, bands, 0.97), mel)
+    affine(mel, 1, pack(cosine_basis(bands, 30)), -np.inf, found)
 
     emphasized = np.pad(samples[1:].astype(float) - 0.97 * samples[:-1], ((512 - window) // 2, 0))
     power = librosa.feature.melspectrogram(
