@@ -12,11 +12,13 @@ from pathlib import Path
 import numpy as np
 
 from bench.running import SETS, Labelled, read_set, replay, run
-from bench.scoring import figures, tally, within
+from bench.scoring import figures, tally
+from bench.tables import header, row
 from edgeidx.config import load_config, parse_config
 from edgeidx.events import SpeakerChange
-from edgeidx.indexing.indexer import warm_up
-from edgeidx.kernels.tuning import Tuning
+from edgeidx.fitting.scoring import within
+from edgeidx.indexing.tuning import Tuning
+from edgeidx.indexing.warmup import warm_up
 from edgeidx.settings import Config
 from edgeidx.speakers.model import load_model
 from edgeidx.timing import SAMPLE_RATE
@@ -49,16 +51,6 @@ def measure(recordings: list[Labelled], config: Config, tuning: Tuning | None = 
         for count, live in zip(counts, (True, False), strict=True):
             count += tally(recording.truth, within(replay(events, live), recording.scored))[0]
     return [figures(count) for count in counts]
-
-
-def row(label: str, cells: Iterable[str]) -> None:
-    print("|", " | ".join([label, *cells]), "|", flush=True)
-
-
-def header(label: str, columns: Iterable[str]) -> None:
-    print()
-    row(label, columns := list(columns))
-    row("---", ["---"] * len(columns))
 
 
 def brief(found: dict[str, float]) -> str:

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from bench.accuracy import MODEL, PAPER
 from bench.running import Labelled, replay, run
-from bench.scoring import floor_changes, matched_changes, on_grid
+from bench.scoring import floor_changes, matched_changes
+from edgeidx.fitting.scoring import on_grid
 from edgeidx.indexing.changes import ChangeDetector
 from edgeidx.speakers.adaptation import adapt
 from edgeidx.speakers.features import cepstra, cepstral_transform, plan_for, spectrogram

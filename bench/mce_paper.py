@@ -7,7 +7,7 @@ import numpy as np
 from bench.accuracy import MODEL
 from bench.readers import Trials
 from bench.running import Labelled
-from bench.scoring import on_grid
+from edgeidx.fitting.scoring import on_grid
 from edgeidx.indexing.listener import Listener
 from edgeidx.settings import Config, Speech, Voices
 from edgeidx.speakers import mce
@@ -60,7 +60,8 @@ def _seconds_of_each_voice(recording: Labelled) -> list[np.ndarray]:
     """The voice network's direction for each second in which one person talks alone."""
     listener, size, vectors = Listener(MODEL, Speech()), MODEL.voice_network["output"].shape[1], []
     for step in recording.audio[: len(recording.audio) // STEP_SAMPLES * STEP_SAMPLES].reshape(-1, STEP_SAMPLES):
-        listener.step(step)
+        listener.hear(step)
+        listener.describe()
         vectors.append(listener.evidence.vector[:size].copy())
     talking = np.roll(on_grid(recording.truth, len(vectors) * STEP_FRAMES)[1], DELAY_TICKS * TICK_FRAMES, axis=1)
     shares = talking.reshape(len(talking), -1, STEP_FRAMES).mean(axis=2)

@@ -11,9 +11,10 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 
 from bench import indexing_paper, mce_paper
-from bench.accuracy import MODEL, header, row
+from bench.accuracy import MODEL
 from bench.readers import Trials, read_readers
 from bench.running import read_set
+from bench.tables import header, row
 from edgeidx.settings import Voices
 
 REFINEMENTS = ("none", "mce", "improved-mce")

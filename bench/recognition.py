@@ -10,10 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.accuracy import MODEL, header, row
+from bench.accuracy import MODEL
 from bench.readers import ENROL_SECONDS, Trials, joined, read_readers
 from bench.running import read_set, replay, run
 from bench.scoring import figures, tally
+from bench.tables import header, row
 from edgeidx.events import SpeakerNamed
 from edgeidx.indexing.enrolment import speech_in
 from edgeidx.meeting import Meeting
@@ -29,7 +30,7 @@ def identification(trials: Trials, size: int, seconds: int, place: str) -> list[
     enrolments = trials.enrolments(seconds, "near" if place == "far" else place)
     right, across, named, misnamed, strangers = [], [], [], [], []
     for group in trials.groups(size, GROUPS):
-        gallery = Gallery({name: enrolments[name] for name in group}, MODEL.background, Config())
+        gallery = Gallery.build([(name, enrolments[name]) for name in group], MODEL.background, Config())
         for name, tests in trials.tests(place).items():
             for match in map(gallery.match, tests):
                 if name not in group:
@@ -61,7 +62,7 @@ def meetings(folder: Path, voices: dict[str, Utterance]) -> list[str]:
                 recording.audio,
                 Config(),
                 MODEL,
-                voices=names and Gallery({n: voices[n] for n in names}, MODEL.background, Config()),
+                voices=names and Gallery.build([(n, voices[n]) for n in names], MODEL.background, Config()),
             )
             for names in (None, absent[:20], (present + absent)[:20])
         )

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.accuracy import MODEL, header, measure, row
+from bench.accuracy import MODEL, measure
 from bench.conditions import CONDITIONS
 from bench.running import SETS, read_set, replay, run
+from bench.tables import header, row
 from edgeidx.audio.recording import Recording
 from edgeidx.events import SpeakerChange
 from edgeidx.settings import Config
@@ -43,7 +44,9 @@ def main() -> None:
         row(name, (f"{measure(list(map(change, each)), Config())[0]['DER']:.1f}" for each in sets.values()))
     header("ten minutes of", ["speakers", "changes", "seconds of speech"])
     for folder in sorted(arguments.sounds.iterdir()) if arguments.sounds else ():
-        sounds = [np.concatenate(list(Recording(path).blocks())) for path in sorted(folder.iterdir())]
+        sounds = [
+            np.concatenate([block.samples for block in Recording(path).blocks()]) for path in sorted(folder.iterdir())
+        ]
         events = run(empty_room(sounds, np.random.default_rng(0)), Config(), MODEL)
         turns, changes = replay(events, live=True), sum(isinstance(event, SpeakerChange) for event in events)
         found = len({turn.speaker for turn in turns}), changes, round(sum(turn.end - turn.start for turn in turns))

@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from bench.scoring import Stretch, read_rttm, within
 from edgeidx.events import Event
+from edgeidx.fitting.labels import Stretch, read_labels
+from edgeidx.fitting.scoring import within
 from edgeidx.indexing.indexer import Indexer
-from edgeidx.kernels.tuning import Tuning
+from edgeidx.indexing.tuning import Tuning
 from edgeidx.meeting import LiveTurns, Meeting
 from edgeidx.settings import Config
 from edgeidx.speakers.gallery import Gallery
@@ -33,7 +34,7 @@ class Labelled:
         scored = [(0.0, len(audio) / SAMPLE_RATE)]
         if uem.exists():
             scored = [(float(row[2]), float(row[3])) for row in map(str.split, uem.read_text().splitlines())]
-        return cls(audio, within(read_rttm(path.with_suffix(".rttm")), scored), scored)
+        return cls(audio, within(read_labels(path.with_suffix(".rttm")), scored), scored)
 
 
 def read_set(folder: Path) -> list[Labelled]:

@@ -1,6 +1,7 @@
 """Reads a config file, and says exactly what is wrong with a bad one."""
 
 import difflib
+import os
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,13 @@ import tomli
 from msgspec import inspect
 from msgspec.structs import fields
 
+from edgeidx import places
 from edgeidx.errors import ConfigError
+from edgeidx.files import read_text
 from edgeidx.settings import Config
 
-SYSTEM_CONFIG = Path("/etc/edgeidx/config.toml")
-_PATH_KEYS = (("model", "path"), ("voices", "directory"))
+LARGEST_BYTES = 1_000_000
+_PATH_KEYS = (("model", "path"), ("voices", "directory"), ("meetings", "log_directory"), ("publish", "secret_key"))
 
 
 def allowed(annotation: Any) -> str:
@@ -63,31 +66,37 @@ def _check(document: dict[str, Any]) -> None:
                 msgspec.convert(value, keys[key])
             except msgspec.ValidationError:
                 raise ConfigError(f"[{section}] {key} is {value!r}; allowed: {allowed(keys[key])}") from None
+            if isinstance(value, str) and "\0" in value:
+                raise ConfigError(f"[{section}] {key} holds a null character")
 
 
 def parse_config(text: str, folder: Path = Path()) -> Config:
     """Relative paths in the text start from `folder`."""
     try:
         document = tomli.loads(text)
-    except tomli.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise ConfigError(f"not valid TOML: {error}") from None
     _check(document)
     for section, key in _PATH_KEYS:
         if document.get(section, {}).get(key):
-            document[section][key] = str(folder / Path(document[section][key]).expanduser())
-    return msgspec.convert(document, Config)
+            document[section][key] = str(folder / os.path.expanduser(document[section][key]))
+    config = msgspec.convert(document, Config)
+    if config.audio.channel == config.audio.reference_channel != 0:
+        raise ConfigError("[audio] channel and reference_channel are the same; the loudspeaker needs its own")
+    return config
+
+
+def find_config(path: Path | str | None = None) -> Path | None:
+    """With no path: the user's own config, or else the system's, or else none."""
+    return Path(path) if path else next(filter(os.path.exists, (places.user_config(), places.SYSTEM_CONFIG)), None)
 
 
 def load_config(path: Path | str | None = None) -> Config:
-    """With no path: the system's config if there is one, or else the defaults."""
-    if path is None and not SYSTEM_CONFIG.exists():
+    path = find_config(path)
+    if path is None:
         return Config()
-    path = Path(path or SYSTEM_CONFIG)
+    text = read_text(path, LARGEST_BYTES, ConfigError)
     try:
-        return parse_config(path.read_text(encoding="utf-8-sig"), path.absolute().parent)
-    except OSError as error:
-        raise ConfigError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise ConfigError(f"{path}: not UTF-8 text; save it again as UTF-8") from None
+        return parse_config(text, path.absolute().parent)
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None

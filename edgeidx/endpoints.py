@@ -2,6 +2,9 @@
 
 import ipaddress
 
+from edgeidx.errors import ConfigError
+from edgeidx.settings import Config, Publish
+
 
 def is_local(endpoint: str) -> bool:
     """Can only programs on this host reach it?"""
@@ -12,6 +15,26 @@ def is_local(endpoint: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return False
+
+
+def check_exposure(settings: Publish) -> None:
+    """Events leave this host only under CURVE, unless the config plainly opts out."""
+    key = "proxy_key" if settings.connect else "allowed_keys"
+    if getattr(settings, key):
+        if not settings.secret_key:
+            raise ConfigError(f"[publish] {key} needs secret_key too; `edgeidx keys` makes one")
+    elif not is_local(settings.endpoint) and not settings.unencrypted:
+        raise ConfigError(
+            f"[publish] endpoint {settings.endpoint} is open to other hosts;"
+            f" set secret_key and {key} (see `edgeidx keys`), or else unencrypted = true"
+        )
+
+
+def check_control_exposure(endpoint: str, config: Config) -> None:
+    if config.control.allowed_keys and not config.publish.secret_key:
+        raise ConfigError("[control] allowed_keys needs [publish] secret_key too; `edgeidx keys` makes one")
+    if not is_local(endpoint) and not config.control.allowed_keys:
+        raise ConfigError(f"[control] endpoint {endpoint} is open to other hosts, so it needs allowed_keys")
 
 
 def for_binding(endpoint: str) -> str:

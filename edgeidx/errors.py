@@ -18,8 +18,22 @@ class AudioError(EdgeidxError):
 
 
 class ModelError(EdgeidxError):
-    """A model file is missing, damaged or of an unknown version."""
+    """A model file is missing, damaged or of an unknown version. Starting again cannot help with that either."""
+
+    exit_code = ConfigError.exit_code
 
 
 class VoiceError(EdgeidxError):
     """A voice cannot be enrolled, found or read."""
+
+
+class CommandError(EdgeidxError):
+    """A command to a running daemon or an `Indexer` cannot be carried out."""
+
+
+class LabelError(EdgeidxError):
+    """A file of labels, or a saved index, cannot be read."""
+
+
+class NoAnswerError(CommandError):
+    """No daemon has answered."""

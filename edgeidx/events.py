@@ -3,12 +3,19 @@
 `Indexer` fills in what the audio tells. The daemon adds the rest of `Event`'s own fields.
 """
 
-from typing import Literal
+import os
+import re
+from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
 
 PROTOCOL_VERSION = 1
+# The speaker of turns that came out of the room's loudspeaker.
+REMOTE = "remote"
+
+Reason = Literal["silence", "length", "command", "stopped"]
+State = Literal["listening", "no signal", "no device", "paused"]
 
 
 class Event(Struct, kw_only=True, tag_field="type"):
@@ -37,7 +44,7 @@ class Total(Struct):
 
 
 class Span(Struct):
-    """A turn that a revision puts in the place of others."""
+    """A turn in a revision, a snapshot or an index."""
 
     id: int
     speaker: str
@@ -52,13 +59,15 @@ class MeetingStart(Event, kw_only=True, tag="meeting.start"):
     """A meeting has begun, `offset` seconds into the input."""
 
     offset: float
+    label: str | None = None
 
 
 class MeetingEnd(Event, kw_only=True, tag="meeting.end"):
     """The meeting is over, and its anonymous voices are forgotten. `start` is its length."""
 
-    reason: Literal["silence", "length", "stopped"]
+    reason: Reason
     totals: list[Total]
+    label: str | None = None
 
 
 class SpeakerChange(Event, kw_only=True, tag="speaker.change"):
@@ -86,6 +95,18 @@ class SpeechStart(Event, kw_only=True, tag="speech.start"):
 
 class SpeechEnd(Event, kw_only=True, tag="speech.end"):
     """From `start`, nobody is talking."""
+
+    decided: float
+
+
+class RemoteStart(Event, kw_only=True, tag="remote.start"):
+    """Someone is talking through the room's loudspeaker."""
+
+    decided: float
+
+
+class RemoteEnd(Event, kw_only=True, tag="remote.end"):
+    """From `start`, nobody is talking through the loudspeaker."""
 
     decided: float
 
@@ -130,27 +151,86 @@ class Gap(Event, kw_only=True, tag="gap"):
 class Status(Event, kw_only=True, tag="status"):
     """A heartbeat: health, who has the floor, and the totals so far."""
 
-    state: Literal["listening", "no signal"]
+    state: State
     level_db: float
     dropped_seconds: float
     speaker: str | None
     totals: list[Total]
+    clipping: float = 0.0
+    lag_seconds: float = 0.0
+    recording: bool = False
+    remote: bool = False
+    label: str | None = None
+    problem: str | None = None
+
+
+class Snapshot(Event, kw_only=True, tag="snapshot"):
+    """The meeting so far, for a subscriber who is catching up. Its turns are spread over the parts."""
+
+    label: str | None
+    speaker: str | None
+    talking: list[str]
+    remote: bool
+    names: dict[str, str]
+    merged: dict[str, str]
+    turns: list[Span]
+    replayable: int = 0  # the events after this `seq` can still be asked for
+    part: int = 1
+    parts: int = 1
+
+
+class Replay(Event, kw_only=True, tag="replay"):
+    """Again, every event whose `seq` is above `after` and at most `through`, but for snapshots and replays."""
+
+    after: int
+    through: int
+    events: list[msgspec.Raw]
 
 
 AnyEvent = (
-    MeetingStart | MeetingEnd | SpeakerChange | SpeakerActive | SpeechStart | SpeechEnd
-    | Turn | TurnRevise | SpeakerMerge | SpeakerNamed | Gap | Status
+    MeetingStart | MeetingEnd | SpeakerChange | SpeakerActive | SpeechStart | SpeechEnd | RemoteStart | RemoteEnd
+    | Turn | TurnRevise | SpeakerMerge | SpeakerNamed | Gap | Status | Snapshot | Replay
 )  # fmt: skip
 
-_KNOWN = {str(each.__struct_config__.tag).encode() for each in AnyEvent.__args__}
+
+class Unknown(Event, kw_only=True):
+    """Stands for an event of a later release, which still takes up a `seq`."""
+
+
+KINDS = [str(each.__struct_config__.tag) for each in AnyEvent.__args__]
 _DECODER: msgspec.json.Decoder[Event] = msgspec.json.Decoder(AnyEvent)
+
+
+def topic(kind: str, room: str) -> bytes:
+    return f"{kind}/{room}/".encode()
 
 
 def encode(event: Event) -> list[bytes]:
     """The two frames of a message."""
-    return [f"{event.kind}/{event.room}/".encode(), msgspec.json.encode(event)]
+    return [topic(event.kind, event.room), msgspec.json.encode(event)]
 
 
-def decode(frames: list[bytes]) -> Event | None:
-    """None for a type that this release does not know."""
-    return _DECODER.decode(frames[1]) if frames[0].partition(b"/")[0] in _KNOWN else None
+def decode(body: bytes | msgspec.Raw) -> Event:
+    """From a message's second frame. Raises ValueError if that is no event at all."""
+    try:
+        return _DECODER.decode(body)
+    except msgspec.ValidationError:
+        fields = msgspec.json.decode(body, type=dict)
+        return msgspec.convert({name: fields.get(name) for name in ("room", "run", "seq")}, Unknown)
+
+
+class Ask(NamedTuple):
+    """A request to catch up, sent as a subscription. No room means every room, and no run means a snapshot."""
+
+    room: str = ""
+    run: str = ""
+    after: int = 0
+
+    def subscription(self) -> bytes:
+        """Each is unique, as a proxy passes on only the first of two that are alike."""
+        return f"ask/{self.room}/{self.run}/{self.after}/{os.urandom(6).hex()}".encode()
+
+    @classmethod
+    def parse(cls, subscription: bytes) -> "Ask | None":
+        parts = re.match(r"ask/([^/]*)/([^/]*)/([0-9]{1,18})/", subscription.decode(errors="replace"))
+        return cls(parts[1], parts[2], int(parts[3])) if parts else None

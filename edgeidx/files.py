@@ -1,25 +1,51 @@
-"""Writing a file so that a crash or a full disk leaves the old one whole."""
+"""Reading a text file as people save it, and writing any file so that a crash leaves the old one whole."""
 
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from edgeidx.errors import EdgeidxError
+
 PARTIAL_SUFFIX = ".partial"
+
+
+def read_text(path: Path, most_bytes: int, fault: type[EdgeidxError]) -> str:
+    """UTF-8, with or without a byte-order mark."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(most_bytes + 1)
+        if len(content) > most_bytes:
+            raise fault(f"{path}: larger than the {most_bytes // 10**6} MB that such a file may be")
+        return content.decode("utf-8-sig")
+    except OSError as error:
+        raise fault(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise fault(f"{path}: not UTF-8 text; save it again as UTF-8") from None
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a new or a removed name survive a power cut. Not every file system can."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 @contextmanager
 def replacing(path: Path, mode: int = 0o600) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is wholly on disk. The umask applies to `mode`."""
-    partial = path.with_name(f".{secrets.token_hex(8)}{PARTIAL_SUFFIX}")
+    partial = path.with_name(f".{os.urandom(8).hex()}{PARTIAL_SUFFIX}")
     try:
         with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+        sync_folder(path.parent)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:

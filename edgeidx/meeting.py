@@ -5,23 +5,45 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from edgeidx import events
-from edgeidx.events import Event, Span, Total
+from edgeidx.events import REMOTE, Event, Span, Total
+
+
+def totals_of(turns: list[Span]) -> list[Total]:
+    """For the people in the room, in order of their first turns."""
+    totals: dict[str, Total] = {}
+    for span in turns:
+        total = totals.setdefault(span.speaker, Total(span.speaker, span.name, 0.0, 0))
+        total.seconds, total.turns = round(total.seconds + span.end - span.start, 2), total.turns + 1
+    return [total for total in totals.values() if total.speaker != REMOTE]
 
 
 @dataclass
 class Meeting:
     """Give it every event with `apply`. It starts afresh when another meeting does."""
 
+    id: str | None = None
+    title: str | None = None  # the label that the meeting was started with
     speaker: str | None = None  # who has the floor
+    remote: bool = False  # whether someone talks through the loudspeaker
     talking: list[str] = field(default_factory=list)
     names: dict[str, str | None] = field(default_factory=dict)
     merged: dict[str, str] = field(default_factory=dict)
     _turns: dict[int, Span] = field(default_factory=dict)
 
     def apply(self, event: Event) -> None:
+        is_whole = isinstance(event, events.MeetingStart) or (isinstance(event, events.Snapshot) and event.part == 1)
+        # A daemon that lost its meeting in a crash never ends it.
+        if is_whole or (event.meeting != self.id and (event.meeting or self.speaker or self.remote)):
+            vars(self).update(vars(Meeting(event.meeting)))
         match event:
             case events.MeetingStart():
-                vars(self).update(vars(Meeting()))
+                self.title = event.label
+            case events.Snapshot():
+                self.title, self.speaker, self.talking = event.label, event.speaker, event.talking
+                self.remote, self.names, self.merged = event.remote, dict(event.names), dict(event.merged)
+                self._turns |= {span.id: span for span in event.turns}
+            case events.RemoteStart() | events.RemoteEnd():
+                self.remote = isinstance(event, events.RemoteStart)
             case events.SpeakerChange():
                 self.speaker, self.names[event.speaker] = event.speaker, event.name
             case events.SpeakerActive():
@@ -38,7 +60,7 @@ class Meeting:
                     self._turns.pop(replaced, None)
                 self._turns |= {span.id: span for span in event.turns}
             case events.Status():
-                self.speaker = event.speaker
+                self.title, self.speaker, self.remote = event.label, event.speaker, event.remote
                 self.names |= {total.speaker: total.name for total in event.totals}
             case events.MeetingEnd():
                 self.speaker = None
@@ -59,11 +81,7 @@ class Meeting:
         return [replace(span, speaker=(who := self.resolve(span.speaker)), name=self.names.get(who)) for span in spans]
 
     def totals(self) -> list[Total]:
-        totals: dict[str, Total] = {}
-        for span in self.turns():
-            total = totals.setdefault(span.speaker, Total(span.speaker, span.name, 0.0, 0))
-            total.seconds, total.turns = round(total.seconds + span.end - span.start, 2), total.turns + 1
-        return list(totals.values())
+        return totals_of(self.turns())
 
 
 class LiveTurns:
@@ -74,7 +92,9 @@ class LiveTurns:
         self._since: dict[str, float] = {}
 
     def apply(self, event: Event) -> None:
-        if isinstance(event, events.SpeakerActive):
+        if isinstance(event, events.Turn) and event.speaker == REMOTE:  # these are never revised
+            self._finished.append(Span(len(self._finished) + 1, REMOTE, None, event.start, event.end))
+        elif isinstance(event, events.SpeakerActive):
             for speaker, start in self._since.items():
                 if speaker not in event.speakers:
                     self._finished.append(Span(len(self._finished) + 1, speaker, None, start, event.start))

@@ -10,6 +10,9 @@ Endpoint = Annotated[str, Meta(pattern=rf"^({_ENDPOINT})\Z", description="tcp://
 OptionalEndpoint = Annotated[
     str, Meta(pattern=rf"^({_ENDPOINT})?\Z", description="tcp://HOST:PORT, ipc://PATH or empty")
 ]
+_KEY = r"[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}"
+PublicKey = Annotated[str, Meta(pattern=rf"^{_KEY}\Z", description="a public key of 40 characters")]
+OptionalKey = Annotated[str, Meta(pattern=rf"^({_KEY})?\Z", description="a public key of 40 characters, or empty")]
 Method = Literal["map", "mllr", "mllr-map", "eigenvoices", "rc-mes", "gmm"]
 
 
@@ -20,6 +23,8 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True):
 class Audio(Section, frozen=True):
     device: str = ""
     channel: Annotated[int, Meta(ge=0, le=64)] = 0
+    reference_channel: Annotated[int, Meta(ge=0, le=64)] = 0
+    exclusive: bool = False
     buffer_seconds: Annotated[float, Meta(ge=1, le=60)] = 5.0
 
 
@@ -29,11 +34,18 @@ class Publish(Section, frozen=True):
         str, Meta(pattern=r"^[^/\x00-\x1f]{0,100}\Z", description="up to 100 characters, without a slash")
     ] = ""
     status_seconds: Annotated[float, Meta(ge=0.1, le=600)] = 2.0
+    names: bool = True
+    totals: bool = True
+    connect: bool = False
+    secret_key: str = ""
+    allowed_keys: tuple[PublicKey, ...] = ()
+    proxy_key: OptionalKey = ""
     unencrypted: bool = False
 
 
 class Control(Section, frozen=True):
     endpoint: OptionalEndpoint = ""
+    allowed_keys: tuple[PublicKey, ...] = ()
 
 
 class Speech(Section, frozen=True):
@@ -55,6 +67,9 @@ class Tracker(Section, frozen=True):
 class Meetings(Section, frozen=True):
     silence_minutes: Annotated[float, Meta(ge=0.1, le=1440)] = 10.0
     max_hours: Annotated[float, Meta(ge=0.01, le=168)] = 12.0
+    log: bool = False
+    log_directory: str = ""
+    log_days: Annotated[float, Meta(ge=0.01, le=3650)] = 30.0
 
 
 class Voices(Section, frozen=True):

@@ -1,10 +1,8 @@
 import ctypes.util
 import os
 import shutil
-import subprocess
 import tempfile
-import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -12,7 +10,8 @@ import soundfile
 from harness import Room
 from hypothesis import settings
 
-from edgeidx.cli.demo import RECORDING
+from bench.sound_server import SoundServer
+from edgeidx.places import DEMO_RECORDING
 from edgeidx.speakers.model import load_model
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -31,7 +30,7 @@ def model():
 
 @pytest.fixture(scope="session")
 def demo():
-    return soundfile.read(RECORDING, dtype="float32")[0]
+    return soundfile.read(DEMO_RECORDING, dtype="float32")[0]
 
 
 @pytest.fixture(scope="session")
@@ -53,29 +52,29 @@ def room(tmp_path):
         yield room
 
 
-@pytest.fixture(scope="session")
-def pulse():
-    """The environment of a private PulseAudio, whose only microphone hears what is played to the sink `room`."""
+@pytest.fixture
+def sound_server(own_voices):
+    """Makes private PulseAudio servers, each with one microphone."""
     if not (shutil.which("pulseaudio") and shutil.which("paplay") and ctypes.util.find_library("portaudio")):
         lacking("needs Debian's pulseaudio, pulseaudio-utils, libasound2-plugins and libportaudio2")
-    with tempfile.TemporaryDirectory() as folder:
-        modules = "module-native-protocol-unix", "module-null-sink sink_name=room rate=48000 norewinds=1"
-        command = ["pulseaudio", "-n", "--daemonize=no", "--exit-idle-time=-1", *(f"--load={each}" for each in modules)]
-        private = {"XDG_RUNTIME_DIR": folder, "XDG_CONFIG_HOME": folder, "PULSE_SERVER": f"unix:{folder}/pulse/native"}
-        environment = os.environ | private
-        with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as server:
-            while (
-                server.poll() is None
-                and subprocess.run(["pactl", "info"], env=environment, capture_output=True).returncode
-            ):
-                time.sleep(0.1)
-            yield environment
-            server.terminate()
+    with ExitStack() as stack:
+        yield lambda kind=SoundServer: stack.enter_context(closing(kind()))
+
+
+@pytest.fixture
+def pulse(sound_server):
+    """The environment of a server whose microphone hears what is played to the sink `room`."""
+    return sound_server().start().environment
 
 
 @pytest.fixture(autouse=True)
 def own_voices(tmp_path, monkeypatch):
     """Keep clear of whatever is enrolled or configured on this host."""
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.delenv("STATE_DIRECTORY", raising=False)
-    monkeypatch.setattr("edgeidx.config.SYSTEM_CONFIG", tmp_path / "absent.toml")
+    monkeypatch.delenv("RUNTIME_DIRECTORY", raising=False)
+    monkeypatch.setattr("edgeidx.places.SYSTEM_CONFIG", tmp_path / "absent.toml")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as runtime:
+        monkeypatch.setenv("XDG_RUNTIME_DIR", runtime)
+        yield

@@ -8,9 +8,10 @@ import pytest
 import soundfile
 from harness import edgeidx, of
 
-from bench.scoring import read_rttm
-from edgeidx.cli import COMMANDS, main
-from edgeidx.cli.demo import RECORDING
+from edgeidx.cli import main
+from edgeidx.cli.arguments import COMMANDS
+from edgeidx.fitting.labels import read_labels
+from edgeidx.places import DEMO_RECORDING
 
 
 def test_the_demo_finds_three_speakers():
@@ -41,7 +42,7 @@ def test_index_explains_each_bad_file_and_does_the_rest(tmp_path, demo, capsys):
         f"{tmp_path}: Is a directory",
     ):
         assert expected in complaints
-    speakers = {path.stem: len({turn.speaker for turn in read_rttm(path)}) for path in (tmp_path / "out").iterdir()}
+    speakers = {path.stem: len({turn.speaker for turn in read_labels(path)}) for path in (tmp_path / "out").iterdir()}
     assert speakers == {"cut": 2, "quiet": 0, "team [red] día 1": 3}
 
 
@@ -56,14 +57,16 @@ def test_every_command_refuses_a_bad_config_in_one_line(tmp_path, capsys, comman
     required = {
         "index": ["a.wav", "--out", "."],
         "ctl": ["status"],
-    }.get(command, ["x"] * (command in ("train", "enroll", "forget", "identify")))
+        "record": ["a.wav", "--seconds", "1"],
+        "proxy": ["--rooms", "x"],
+    }.get(command, ["x"] * (command in ("train", "enroll", "forget", "identify", "tune", "keys")))
     assert main([command, "--config", str(tmp_path / "bad.toml"), *required]) == 78
     assert capsys.readouterr().err.count("\n") == 1
 
 
 def test_an_endpoint_beyond_this_host_must_be_asked_for(tmp_path, capsys):
     (tmp_path / "open.toml").write_text("publish.endpoint = 'tcp://no-such-interface:5556'")
-    assert main(["run", "--config", str(tmp_path / "open.toml"), "--input", str(RECORDING)]) == 78
+    assert main(["run", "--config", str(tmp_path / "open.toml"), "--input", str(DEMO_RECORDING)]) == 78
     assert "open to other hosts" in capsys.readouterr().err
 
 

@@ -4,8 +4,10 @@ from pathlib import Path
 import msgspec
 import pytest
 import tomli
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from edgeidx.config import allowed, load_config
+from edgeidx.config import allowed, load_config, parse_config
 from edgeidx.errors import ConfigError
 from edgeidx.settings import Config
 
@@ -67,3 +69,26 @@ def test_a_file_from_a_windows_editor_reads_like_a_clean_one(tmp_path):
 def test_a_relative_path_starts_from_the_config_file(tmp_path):
     (tmp_path / "a.toml").write_text("model.path = 'mine.npz'")
     assert load_config(tmp_path / "a.toml").model.path == str(tmp_path / "mine.npz")
+
+
+KEYS = [
+    (section.name, key) for section in msgspec.structs.fields(Config) for key in msgspec.structs.fields(section.type)
+]
+SCALARS = (
+    st.booleans() | st.integers(-3, 70) | st.floats(-2, 20) | st.text(max_size=8) | st.sampled_from(["~nobody-/a"])
+)
+
+
+@settings(max_examples=400)
+@given(st.sampled_from(KEYS), SCALARS | st.lists(SCALARS, max_size=2))
+def test_any_value_is_either_taken_as_it_is_or_refused_by_name(place, value):
+    section, key = place
+    written = msgspec.json.encode(value).decode().replace("\x7f", "\\u007f")
+    try:
+        taken = getattr(getattr(parse_config(f"[{section}]\r\n{key.name} = {written}"), section), key.name)
+    except ConfigError as error:
+        assert str(error).startswith(f"[{section}] {key.name} ") and "\n" not in str(error)
+    else:
+        is_path = key.name.endswith(("path", "directory", "secret_key"))
+        assert is_path or taken == (tuple(value) if isinstance(value, list) else value)
+        assert type(taken) is type(key.default)

@@ -11,12 +11,13 @@ import soundfile
 from harness import edgeidx, of
 
 from bench.running import run
-from bench.scoring import read_rttm
 from edgeidx.cli import main
-from edgeidx.cli.demo import RECORDING
 from edgeidx.config import parse_config
 from edgeidx.events import SpeakerChange, SpeakerMerge, SpeakerNamed
-from edgeidx.indexing.enrolment import GalleryLoader, speech_in
+from edgeidx.fitting.labels import read_labels
+from edgeidx.indexing.enrolment import speech_in
+from edgeidx.indexing.known_voices import GalleryLoader
+from edgeidx.places import DEMO_RECORDING
 from edgeidx.settings import Config, Method, Voices
 from edgeidx.speakers.background import Background, Partition
 from edgeidx.speakers.mixture import Mixture
@@ -24,7 +25,7 @@ from edgeidx.speakers.model import save_model
 from edgeidx.speakers.store import VoiceStore
 from edgeidx.speakers.utterance import Describer
 
-TURNS = read_rttm(Path(__file__).parent / "demo.rttm")
+TURNS = read_labels(Path(__file__).parent / "demo.rttm")
 # The demo's first three turns are by three people. Its next three are by the second, the first and the third.
 LATER = {"First": 4, "Second": 6, "Third": 5}
 
@@ -118,7 +119,7 @@ def test_any_name_stays_text(cli, clips, store, tmp_path, name):
     assert [path.parent for path in tmp_path.rglob("*.voice")] == [store.directory]
     assert cli("voices").split("\t")[0] == identified(cli, clips)[0][0] == name
     cli("index", clips[7], "--out", tmp_path)
-    assert {turn.speaker for turn in read_rttm(tmp_path / "7.rttm")} == {name.replace(" ", "_")}
+    assert {turn.speaker for turn in read_labels(tmp_path / "7.rttm")} == {name.replace(" ", "_")}
     cli("forget", f" {name.replace('é', 'e' + chr(0x301)).upper()} ")
     assert list(store.directory.iterdir()) == []
 
@@ -215,7 +216,7 @@ def test_two_ids_with_one_name_become_one(cli, clips, demo, model):
 
 
 def test_a_running_daemon_follows_enrolment_and_forgetting(cli, clips, room, store):
-    daemon = room.start("run", "--input", RECORDING, "--speed", 2, stderr=subprocess.PIPE, text=True)
+    daemon = room.start("run", "--input", DEMO_RECORDING, "--speed", 2, stderr=subprocess.PIPE, text=True)
     room.until("speaker.change")
     assert not store.directory.exists()
     enrol(cli, clips, 1)

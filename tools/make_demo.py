@@ -11,8 +11,8 @@ import soxr
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice
 
-from edgeidx.cli.demo import RECORDING
 from edgeidx.events import Span
+from edgeidx.places import DEMO_RECORDING
 from edgeidx.timing import SAMPLE_RATE
 from edgeidx.views.formats import rttm
 
@@ -56,7 +56,7 @@ def main() -> None:
         speech, start = speak(voices[name], text), len(audio) / SAMPLE_RATE
         turns.append(Span(len(turns), name, None, start, start + len(speech) / SAMPLE_RATE))
         audio = np.concatenate([audio, speech, np.zeros(int(rng.uniform(0.3, 0.8) * SAMPLE_RATE))])
-    soundfile.write(RECORDING, audio + rng.normal(0, 3e-4, len(audio)), SAMPLE_RATE)
+    soundfile.write(DEMO_RECORDING, audio + rng.normal(0, 3e-4, len(audio)), SAMPLE_RATE)
     (Path(__file__).parents[1] / "tests" / "demo.rttm").write_text(rttm("demo", turns))
 
 

@@ -1,5 +1,7 @@
 """Any rate and channel count to the engine's."""
 
+from typing import NamedTuple
+
 import numpy as np
 import soxr
 
@@ -9,26 +11,41 @@ from edgeidx.timing import SAMPLE_RATE
 LOWEST_RATE, HIGHEST_RATE = 4000, 768000
 
 
-class Converter:
-    """Picks a channel (from 1; 0 mixes them all) and resamples, block after block."""
+class Block(NamedTuple):
+    samples: np.ndarray  # the room, for the engine
+    reference: np.ndarray | None  # the loudspeaker, likewise
+    frames: np.ndarray  # every channel, as it came
+    rate: int
+    heard: np.ndarray  # the channels that `samples` was mixed from, as they came
 
-    def __init__(self, source: str, rate: float, channels: int, channel: int) -> None:
-        if channel > channels:
-            raise AudioError(
-                f"{source}: [audio] channel is {channel}, but there {'is' if channels == 1 else 'are'} only {channels}"
-            )
+
+class Converter:
+    """Picks a channel (from 1; 0 mixes all but the reference) and resamples, block after block."""
+
+    def __init__(self, source: str, rate: int, channels: int, channel: int, reference_channel: int = 0) -> None:
+        only = f"there {'is' if channels == 1 else 'are'} only {channels}"
+        for key, wanted in (("channel", channel), ("reference_channel", reference_channel)):
+            if wanted > channels:
+                raise AudioError(f"{source}: [audio] {key} is {wanted}, but {only}")
         if not LOWEST_RATE <= rate <= HIGHEST_RATE:
             raise AudioError(f"{source}: the sample rate is {rate:g} Hz; allowed: {LOWEST_RATE} to {HIGHEST_RATE}")
-        self._mix = np.full(channels, 1 / channels, np.float32)
-        self._channel = 1 if channels == 1 else channel
-        self._resampler = None if rate == SAMPLE_RATE else soxr.ResampleStream(rate, SAMPLE_RATE, 1)
+        heard = [channel - 1] if channel else [each for each in range(channels) if each != reference_channel - 1]
+        if not heard:
+            raise AudioError(f"{source}: its only channel is the [audio] reference_channel")
+        self._rate, self._reference = rate, reference_channel - 1
+        self._heard = slice(None) if len(heard) == channels else heard
+        self._mix = np.full(len(heard), 1 / len(heard), np.float32)
+        signals = 0 if rate == SAMPLE_RATE else 1 + bool(reference_channel)
+        self._resamplers = [soxr.ResampleStream(rate, SAMPLE_RATE, 1) for _ in range(signals)]
 
-    def __call__(self, frames: np.ndarray, last: bool = False) -> np.ndarray:
-        mono = frames[:, self._channel - 1] if self._channel else frames @ self._mix
-        return self._resampler.resample_chunk(np.ascontiguousarray(mono), last) if self._resampler else mono
+    def _resample(self, which: int, signal: np.ndarray, last: bool) -> np.ndarray:
+        if not self._resamplers:
+            return signal
+        return self._resamplers[which].resample_chunk(np.ascontiguousarray(signal), last)
 
-
-def level_db(samples: np.ndarray) -> float:
-    """The RMS level against full scale, -120 at the lowest. A constant offset is not sound."""
-    finite = samples[np.isfinite(samples)]
-    return float(10 * np.log10(max(finite.var(dtype=np.float64) if len(finite) else 0, 1e-12)))
+    def __call__(self, frames: np.ndarray, last: bool = False) -> Block:
+        heard = frames[:, self._heard]
+        with np.errstate(all="ignore"):  # the engine drops what is not finite
+            samples = self._resample(0, heard[:, 0] if len(self._mix) == 1 else heard @ self._mix, last)
+        reference = self._resample(1, frames[:, self._reference], last) if self._reference >= 0 else None
+        return Block(samples, reference, frames, self._rate, heard)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from edgeidx.audio.convert import Converter
+from edgeidx.audio.convert import Block, Converter
 from edgeidx.errors import AudioError
 
 # Programs that write a WAV to a pipe declare about 2 or 4 GB, as they cannot know its length.
@@ -24,7 +24,7 @@ class _Stream(soundfile.SoundFile):
 class Recording:
     """WAV, FLAC, Ogg, MP3 or whatever else libsndfile reads."""
 
-    def __init__(self, path: Path, channel: int = 0) -> None:
+    def __init__(self, path: Path, channel: int = 0, reference_channel: int = 0) -> None:
         self.path = path
         # After `blocks` has ended, this says what is wrong with a file that gave only part of its audio.
         self.damage: str | None = None
@@ -39,7 +39,7 @@ class Recording:
             raise AudioError(
                 f"{path}: not readable as WAV, FLAC, Ogg or MP3 ({error.error_string.rstrip('.')})"
             ) from None
-        self._convert = Converter(str(path), self._file.samplerate, self._file.channels, channel)
+        self._convert = Converter(str(path), self._file.samplerate, self._file.channels, channel, reference_channel)
         self.seconds: float = self._file.frames / self._file.samplerate
 
     def _ends_early(self, frames: int) -> bool:
@@ -51,7 +51,7 @@ class Recording:
         slack = 0.02 * self._file.frames if self._file.format == "MP3" else 0
         return "lacks an end-of-stream bit" in log or frames + slack < self._file.frames < 2**62
 
-    def blocks(self, seconds: float = 1.0) -> Iterator[np.ndarray]:
+    def blocks(self, seconds: float = 1.0) -> Iterator[Block]:
         frames, rate, broken = 0, self._file.samplerate, False
         with self._file:
             try:
@@ -68,7 +68,7 @@ class Recording:
 
     def whole(self, most_seconds: int) -> np.ndarray:
         """Up to so many seconds from the start, of a file that must be sound that far."""
-        samples = np.concatenate(list(islice(self.blocks(1.0), most_seconds)))
+        samples = np.concatenate([block.samples for block in islice(self.blocks(1.0), most_seconds)])
         if self.damage:
             raise AudioError(self.damage)
         return samples

@@ -8,7 +8,7 @@ class RingBuffer:
 
     def __init__(self, frames: int, channels: int) -> None:
         self._data = np.zeros((frames, channels), np.float32)
-        self._read = 0
+        self.taken = 0
         # Frames up to `_claimed` may be half written. Those up to `written` are whole.
         self._claimed = 0
         self.written = 0
@@ -21,11 +21,12 @@ class RingBuffer:
         self._data[: max(at + len(kept) - size, 0)] = kept[size - at :]
         self.written = self._claimed
 
-    def read(self) -> tuple[int, np.ndarray]:
-        """How many frames were lost since the last read, and a copy of all that came after them."""
-        size, end = len(self._data), self.written
-        start = max(self._read, end - size)
-        frames = self._data.take(np.arange(start, end), axis=0, mode="wrap")
+    def read(self, end: int | None = None) -> tuple[int, np.ndarray]:
+        """How many frames were lost since the last read, and a copy of what came after them, up to `end`."""
+        size, end = len(self._data), self.written if end is None else end
+        start = max(self.taken, end - size)
+        head = self._data[start % size :][: end - start]
+        frames = np.concatenate([head, self._data[: end - start - len(head)]])
         frames = frames[max(self._claimed - size - start, 0) :]  # those overwritten while we copied
-        lost, self._read = end - len(frames) - self._read, end
+        lost, self.taken = end - len(frames) - self.taken, end
         return lost, frames

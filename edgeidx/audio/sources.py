@@ -7,23 +7,24 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from edgeidx.audio.convert import Converter
+from edgeidx.audio.convert import Block, Converter
 from edgeidx.audio.recording import Recording
 from edgeidx.errors import AudioError
+from edgeidx.limits import PCM_FORMATS
+from edgeidx.settings import Audio
 from edgeidx.timing import SAMPLE_RATE, STEP_SECONDS
-
-PCM_FORMATS = {"s16": ("<i2", 2**15), "s32": ("<i4", 2**31), "f32": ("<f4", 1)}
 
 
 class Delivery(NamedTuple):
-    samples: np.ndarray
-    lost_seconds: float = 0.0  # just before the samples
+    block: Block | None
+    lost_seconds: float = 0.0  # just before the block
+    captured_at: float | None = None  # the `uptime` of its end, if it is being made now
 
 
 class Source(Protocol):
     name: str
-    # Whether the samples are being made now. If not, their wall-clock times count from the first one.
-    live: bool
+    # Why there is no audio, if that is a fault.
+    problem: str | None
     # The daemon calls `read` once `delay` has run out and `descriptor`, if there is one, is readable.
     descriptor: int | None
 
@@ -32,24 +33,31 @@ class Source(Protocol):
     def read(self) -> Delivery | None:
         """None at the end."""
 
+    def pause(self, paused: bool) -> None: ...
+
     def close(self) -> None: ...
 
 
 class _Paced:
     """Hands samples over no faster than `speed` times real time; 0 is no limit."""
 
-    live = False
+    problem: str | None = None
 
     def __init__(self, speed: float) -> None:
-        self._speed, self._due = speed, 0.0
+        self._speed, self._due, self._paused = speed, 0.0, False
 
     def delay(self) -> float:
         return max(self._due - time.monotonic(), 0)
 
-    def _deliver(self, samples: np.ndarray) -> Delivery:
+    def _deliver(self, block: Block) -> Delivery:
+        seconds = len(block.samples) / SAMPLE_RATE
         if self._speed:
-            self._due = (self._due or time.monotonic()) + len(samples) / SAMPLE_RATE / self._speed
-        return Delivery(samples)
+            self._due = (self._due or time.monotonic()) + seconds / self._speed
+        return Delivery(None, seconds) if self._paused else Delivery(block)
+
+    def pause(self, paused: bool) -> None:
+        """The input runs on, unheard."""
+        self._paused = paused
 
     def close(self) -> None:
         pass
@@ -59,16 +67,16 @@ class FileSource(_Paced):
     name = "file"
     descriptor: int | None = None
 
-    def __init__(self, path: Path, channel: int, speed: float) -> None:
+    def __init__(self, path: Path, settings: Audio, speed: float) -> None:
         super().__init__(speed)
-        self._recording = Recording(path, channel)
+        self._recording = Recording(path, settings.channel, settings.reference_channel)
         self._blocks = self._recording.blocks(STEP_SECONDS)
 
     def read(self) -> Delivery | None:
-        samples = next(self._blocks, None)
+        block = next(self._blocks, None)
         if self._recording.damage:
             raise AudioError(self._recording.damage)
-        return None if samples is None else self._deliver(samples)
+        return None if block is None else self._deliver(block)
 
 
 class PipeSource(_Paced):
@@ -76,11 +84,14 @@ class PipeSource(_Paced):
 
     name = "pipe"
 
-    def __init__(self, descriptor: int, rate: int, channels: int, pcm_format: str, channel: int, speed: float) -> None:
+    def __init__(
+        self, descriptor: int, rate: int, channels: int, pcm_format: str, settings: Audio, speed: float
+    ) -> None:
         # A little over the speed, or a sound card with a fast clock would fill the pipe and fall behind.
         super().__init__(speed * 1.003)
         self.descriptor: int | None = descriptor
-        self._convert, self._channels = Converter("standard input", rate, channels, channel), channels
+        self._convert = Converter("standard input", rate, channels, settings.channel, settings.reference_channel)
+        self._channels = channels
         self._dtype, self._full_scale = PCM_FORMATS[pcm_format]
         self._frame_bytes = channels * np.dtype(self._dtype).itemsize
         self._block_bytes, self._part = int(rate * STEP_SECONDS) * self._frame_bytes, b""

@@ -1,28 +1,60 @@
 import argparse
-from contextlib import closing
+import sys
 
 import numpy as np
 
-from edgeidx.audio.convert import level_db
-from edgeidx.audio.microphone import Microphone
-from edgeidx.errors import AudioError
-from edgeidx.service.daemon import NO_SIGNAL_DB
+from edgeidx import events
+from edgeidx.audio.borrowing import listen
+from edgeidx.audio.convert import Converter
+from edgeidx.audio.levels import Levels
+from edgeidx.audio.recording import Recording
+from edgeidx.commands import control_endpoint
+from edgeidx.endpoints import check_control_exposure, check_exposure
+from edgeidx.errors import AudioError, EdgeidxError
+from edgeidx.indexing.indexer import Indexer
+from edgeidx.indexing.warmup import warm_up
+from edgeidx.keys import read_keys
+from edgeidx.places import DEMO_RECORDING
 from edgeidx.settings import Config
-from edgeidx.speakers.model import BUNDLED, load_model
+from edgeidx.speakers.model import BUNDLED, Model, load_model
+from edgeidx.timing import SAMPLE_RATE
+from edgeidx.views.dashboard import level_meter
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--no-microphone", action="store_true", help="check only the config and the model")
+def _try_kernels(config: Config, model: Model) -> None:
+    warm_up(config, model)
+    indexer = Indexer(model=model)
+    if not any(isinstance(event, events.Turn) for event in indexer.feed(Recording(DEMO_RECORDING).whole(20))):
+        raise EdgeidxError("the kernels compile, but hear nobody in the demo recording")
+    print("kernels: good", flush=True)
+
+
+def _check_microphone(config: Config, seconds: float) -> None:
+    print(f"Listening for {seconds:g} s; say something from a usual seat, with a pause or two.", file=sys.stderr)
+    excerpts, audio = list(listen(config, seconds)), config.audio
+    frames, (device, rate, *_) = np.concatenate([each.frames for each in excerpts]), excerpts[0]
+    for number, channel in enumerate(frames.T, 1):
+        levels = Levels.of(channel, rate)
+        note = "the loudspeaker" if number == audio.reference_channel else levels.verdict[0]
+        print(f"channel {number}: {level_meter(levels.loud_db)}, noise {levels.floor_db:.0f} dB ({note})", flush=True)
+    block = Converter(device, rate, frames.shape[1], audio.channel, audio.reference_channel)(frames, last=True)
+    clipping = max(Levels.of(channel, rate).clipping for channel in block.heard.T)  # mixing would hide it
+    levels = Levels.of(block.samples, SAMPLE_RATE)._replace(clipping=clipping)
+    word, advice = levels.verdict
+    if word == "silent":
+        raise AudioError(f"{device!r} opens, but is silent; {advice}")
+    print(f"microphone: {word} ({device}, {rate} Hz, {levels.loud_db:.0f} dB){'; ' * bool(advice)}{advice}")
 
 
 def run(arguments: argparse.Namespace, config: Config) -> None:
+    check_exposure(config.publish)
+    check_control_exposure(control_endpoint(config), config)
+    if config.publish.secret_key:
+        read_keys(config.publish.secret_key)
     print("config: good")
-    load_model(config.model.path)
+    model = load_model(config.model.path)
     print(f"model: good ({config.model.path or BUNDLED})", flush=True)
-    if arguments.no_microphone:
-        return
-    with closing(Microphone(config.audio)) as microphone:
-        level = level_db(np.concatenate(list(microphone.listen(2.0))))
-    if level <= NO_SIGNAL_DB:
-        raise AudioError(f"{microphone.device.name!r} opens, but is silent; is it muted?")
-    print(f"microphone: good ({microphone.device.name}, {microphone.device.rate} Hz, {level:.0f} dB)")
+    if arguments.compile:
+        _try_kernels(config, model)
+    if not arguments.no_microphone:
+        _check_microphone(config, arguments.seconds)

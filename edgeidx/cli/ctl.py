@@ -1,27 +1,36 @@
 import argparse
+import sys
 
-import zmq
+import msgspec
 
-from edgeidx.endpoints import for_connecting
-from edgeidx.errors import ConfigError, EdgeidxError
+from edgeidx import commands
+from edgeidx.errors import CommandError
+from edgeidx.index_file import MeetingIndex
 from edgeidx.settings import Config
-
-TIMEOUT_SECONDS = 3
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", choices=["status"], help="status: print the latest status event as JSON")
+from edgeidx.views.formats import WRITERS
 
 
 def run(arguments: argparse.Namespace, config: Config) -> None:
-    endpoint = config.control.endpoint
-    if not endpoint:
-        raise ConfigError("[control] endpoint is not set, so the daemon has no control socket")
-    with zmq.Context() as context, context.socket(zmq.REQ) as socket:
-        socket.set(zmq.LINGER, 0)
-        socket.set(zmq.IPV6, "[" in endpoint)
-        socket.connect(for_connecting(endpoint))
-        socket.send_json({"command": arguments.action})
-        if not socket.poll(1000 * TIMEOUT_SECONDS):
-            raise EdgeidxError(f"no answer on {endpoint}: is the daemon running, and may this user reach it?")
-        print(socket.recv_string())
+    given = {key: vars(arguments)[key] for key in ("label", "speaker", "name", "into", "count") if key in arguments}
+    if "talking" in arguments:
+        given["talking"] = arguments.talking == "on"
+    try:
+        command = msgspec.json.decode(
+            msgspec.json.encode({"command": arguments.action, **given}), type=commands.AnyCommand
+        )
+    except ValueError:
+        raise CommandError("a label or a name is printable UTF-8 text, of at most 200 characters") from None
+    with (
+        commands.Controller(arguments.endpoint, arguments.server_key, arguments.secret_key)
+        if arguments.endpoint
+        else commands.Controller.for_config(config)
+    ) as daemon:
+        reply = daemon.send(command)
+    if arguments.action == "index":
+        index = msgspec.convert(reply, MeetingIndex)
+        sys.stdout.write(WRITERS[arguments.format](index.meeting or index.room, index))
+    elif arguments.action == "reload":
+        waiting = ", ".join(reply["need_restart"])
+        print(f"Reloaded. These need a restart: {waiting}" if waiting else "Reloaded.")
+    else:
+        print(msgspec.json.encode(reply).decode())

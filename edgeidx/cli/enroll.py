@@ -1,6 +1,5 @@
 import argparse
 import sys
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -8,16 +7,17 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from edgeidx.audio.convert import level_db
-from edgeidx.audio.microphone import Microphone
+from edgeidx.audio.borrowing import Excerpt, listen
+from edgeidx.audio.convert import Converter
+from edgeidx.audio.levels import CLIPPED_SHARE, clipped_samples, decibels, power_of
 from edgeidx.audio.recording import Recording
-from edgeidx.cli.options import between
 from edgeidx.errors import VoiceError
 from edgeidx.indexing.enrolment import check_enrolment
+from edgeidx.limits import ENROLMENT_SECONDS
+from edgeidx.names import clean_name
 from edgeidx.settings import Config
 from edgeidx.speakers.model import load_model
-from edgeidx.speakers.store import LONGEST_SECONDS, Voice, VoiceStore, clean_name
-from edgeidx.timing import SAMPLE_RATE
+from edgeidx.speakers.store import Voice, VoiceStore
 from edgeidx.views.dashboard import level_meter
 
 PROMPT = """\
@@ -28,35 +28,27 @@ Recording for {seconds:g} s. Talk alone, from your usual seat and in your usual 
 """
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME")
-    parser.add_argument(
-        "files", nargs="*", type=Path, metavar="FILE", help="this person alone; default: the microphone"
-    )
-    parser.add_argument(
-        "--seconds", type=between(3.0, LONGEST_SECONDS), default=15.0, help="how long to record; default: %(default)g"
-    )
-    parser.add_argument("--replace", action="store_true", help="replace a voice of the same name")
-
-
 def _record(config: Config, seconds: float) -> np.ndarray:
-    blocks = []
-    with closing(Microphone(config.audio)) as microphone:
-        print(PROMPT.format(seconds=seconds), file=sys.stderr, flush=True)
-        with Live(console=Console(stderr=True)) as meter:
-            for block in microphone.listen(seconds):
-                blocks.append(block)
-                left = max(seconds - sum(map(len, blocks)) / SAMPLE_RATE, 0)
-                meter.update(Text(f"{level_meter(level_db(block))}  {left:.0f} s left"))
-    return np.concatenate(blocks)
+    excerpts, left = list[Excerpt](), seconds
+    with Live(console=Console(stderr=True)) as meter:
+        for excerpt in listen(config, seconds):
+            if not excerpts:
+                meter.console.print(PROMPT.format(seconds=seconds), markup=False, highlight=False, soft_wrap=True)
+            excerpts.append(excerpt)
+            left -= len(excerpt.frames) / excerpt.rate
+            level = decibels(max(map(power_of, excerpt.frames.T)))
+            meter.update(Text(f"{level_meter(level)}  {max(left, 0):.0f} s left"))
+    frames, audio = np.concatenate([each.frames for each in excerpts]), config.audio
+    convert = Converter(excerpt.device, excerpt.rate, frames.shape[1], audio.channel, audio.reference_channel)
+    return convert(frames, last=True).samples
 
 
 def _read(files: list[Path], channel: int) -> np.ndarray:
     recordings = [Recording(path, channel) for path in files]
     seconds = sum(recording.seconds for recording in recordings)
-    if seconds > LONGEST_SECONDS:
-        raise VoiceError(f"the recordings last {seconds:.0f} s; the most is {LONGEST_SECONDS} s, and 30 s is plenty")
-    return np.concatenate([recording.whole(LONGEST_SECONDS) for recording in recordings])
+    if seconds > ENROLMENT_SECONDS:
+        raise VoiceError(f"the recordings last {seconds:.0f} s; the most is {ENROLMENT_SECONDS} s, and 30 s is plenty")
+    return np.concatenate([recording.whole(ENROLMENT_SECONDS) for recording in recordings])
 
 
 def run(arguments: argparse.Namespace, config: Config) -> None:
@@ -67,6 +59,8 @@ def run(arguments: argparse.Namespace, config: Config) -> None:
     audio = np.nan_to_num(
         _read(arguments.files, config.audio.channel) if arguments.files else _record(config, arguments.seconds)
     )
+    if (clipped := clipped_samples(audio) / len(audio)) > CLIPPED_SHARE:
+        raise VoiceError(f"the recording is clipping ({clipped:.1%} of it); lower the gain or move back, and try again")
     seconds = check_enrolment(audio, model)
     store.save(Voice(name, np.rint(np.clip(audio * 32768, -32768, 32767)).astype(np.int16)))
     print(f"Enrolled {name} from {seconds:.0f} s of speech.")

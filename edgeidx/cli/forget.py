@@ -1,11 +1,8 @@
 import argparse
 
+from edgeidx.names import clean_name
 from edgeidx.settings import Config
-from edgeidx.speakers.store import VoiceStore, clean_name
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME")
+from edgeidx.speakers.store import VoiceStore
 
 
 def run(arguments: argparse.Namespace, config: Config) -> None:

@@ -4,18 +4,14 @@ from pathlib import Path
 from edgeidx.audio.recording import Recording
 from edgeidx.cli import complain
 from edgeidx.errors import AudioError, VoiceError
-from edgeidx.indexing.enrolment import FEWEST_FRAMES, GalleryLoader, speech_in
+from edgeidx.indexing.enrolment import FEWEST_FRAMES, speech_in
+from edgeidx.indexing.known_voices import GalleryLoader
+from edgeidx.limits import ENROLMENT_SECONDS
+from edgeidx.names import UNKNOWN
 from edgeidx.settings import Config
 from edgeidx.speakers.model import load_model
-from edgeidx.speakers.store import LONGEST_SECONDS, UNKNOWN, VoiceStore
+from edgeidx.speakers.store import VoiceStore
 from edgeidx.speakers.utterance import Describer
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "files", nargs="+", metavar="FILE", help=f"one person each; only the first {LONGEST_SECONDS} s are used"
-    )
-    parser.epilog = f"Prints the path, the name or '{UNKNOWN}', and the score, separated by tabs."
 
 
 def run(arguments: argparse.Namespace, config: Config) -> int:
@@ -25,7 +21,7 @@ def run(arguments: argparse.Namespace, config: Config) -> int:
         raise VoiceError(f"nobody is enrolled in {VoiceStore(config.voices).directory}")
     for path in arguments.files:
         try:
-            speech = speech_in(Recording(Path(path), config.audio.channel).whole(LONGEST_SECONDS), model)
+            speech = speech_in(Recording(Path(path), config.audio.channel).whole(ENROLMENT_SECONDS), model)
         except AudioError as error:
             complain(error)
             failed = True

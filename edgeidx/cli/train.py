@@ -2,22 +2,10 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from edgeidx.cli.options import between, progress_bar
+from edgeidx.cli.progress import progress_bar
 from edgeidx.errors import EdgeidxError
 from edgeidx.settings import Config
 from edgeidx.speakers.model import load_model, save_model
-
-PARTS = ("background", "voice", "activity")
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("manifest", type=Path, metavar="MANIFEST", help="a tab-separated table of audio files")
-    parser.add_argument("--out", type=Path, default=Path("model.npz"), metavar="FILE", help="default: %(default)s")
-    parser.add_argument("--seed", type=between(0, 2**31), default=0, help="default: %(default)s")
-    parser.add_argument(
-        "--only", nargs="+", choices=PARTS, default=PARTS, help="take the other parts from the config's model"
-    )
-    parser.add_argument("--work", type=Path, metavar="DIR", help="keep the decoded audio here, for the next run")
 
 
 def run(arguments: argparse.Namespace, config: Config) -> None:

@@ -3,17 +3,9 @@ from pathlib import Path
 
 from edgeidx.cli import complain
 from edgeidx.errors import VoiceError
+from edgeidx.names import clean_name
 from edgeidx.settings import Config
-from edgeidx.speakers.store import VoiceStore, clean_name, read_voice, write_voice
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    action = parser.add_mutually_exclusive_group()
-    action.add_argument(
-        "--export", nargs=2, metavar=("NAME", "FILE"), help="write a voice, with its recording, to a file"
-    )
-    action.add_argument("--import", dest="source", type=Path, metavar="FILE", help="enrol a voice that was exported")
-    parser.add_argument("--replace", action="store_true", help="replace a voice of the same name, or the exported file")
+from edgeidx.speakers.store import VoiceStore, read_voice, write_voice
 
 
 def _list(store: VoiceStore) -> int:

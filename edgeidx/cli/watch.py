@@ -3,30 +3,31 @@ import sys
 import time
 
 import msgspec
-from rich.live import Live
 
 from edgeidx.client import Subscriber
 from edgeidx.endpoints import for_connecting
-from edgeidx.events import Event
+from edgeidx.errors import EdgeidxError
+from edgeidx.events import Event, Status
+from edgeidx.keys import read_keys
 from edgeidx.settings import Config
-from edgeidx.views.dashboard import Dashboard
-from edgeidx.views.lines import describe
+from edgeidx.views.lines import condition, describe
 
 REDRAW_SECONDS = 0.2
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print every event as one line of JSON")
-    parser.add_argument("--endpoint", help="default: the config's [publish] endpoint")
-
-
-def print_event(event: Event, as_json: bool) -> None:
-    if line := msgspec.json.encode(event).decode() if as_json else describe(event):
-        print(line, flush=True)
+def print_event(event: Event, as_json: bool, prefix: str = "") -> None:
+    if as_json:
+        print(msgspec.json.encode(event).decode(), flush=True)
+    elif line := describe(event):
+        print(prefix + line, flush=True)
 
 
 def _show(subscriber: Subscriber, endpoint: str) -> None:
-    dashboard = Dashboard(endpoint, subscriber.meeting)
+    from rich.live import Live
+
+    from edgeidx.views.dashboard import Dashboard
+
+    dashboard = Dashboard(endpoint, subscriber.meetings)
     with Live(dashboard, auto_refresh=False) as live:
         while True:
             live.refresh()
@@ -36,9 +37,20 @@ def _show(subscriber: Subscriber, endpoint: str) -> None:
 
 
 def run(arguments: argparse.Namespace, config: Config) -> None:
-    endpoint = arguments.endpoint or for_connecting(config.publish.endpoint)
-    with Subscriber(endpoint) as subscriber:
+    own, endpoint, server_key = config.publish, arguments.endpoint, arguments.server_key
+    secret_key = arguments.secret_key or own.secret_key
+    if not endpoint:
+        if own.connect:
+            raise EdgeidxError("this daemon publishes through a proxy; give --endpoint, where subscribers connect")
+        endpoint = for_connecting(own.endpoint)
+        server_key = server_key or (read_keys(own.secret_key)[0].decode() if own.allowed_keys else "")
+    with Subscriber(endpoint, arguments.room, server_key, secret_key) as subscriber:
         if sys.stdout.isatty() and not arguments.json:
             _show(subscriber, endpoint)
+        conditions: dict[str, str] = {}
         for event in subscriber:
-            print_event(event, arguments.json)
+            if isinstance(event, Status) and not arguments.json:  # a line for each change, not for each heartbeat
+                if conditions.get(event.room) == condition(event):
+                    continue
+                conditions[event.room] = condition(event)
+            print_event(event, arguments.json, f"{event.room}: " if len(subscriber.meetings) > 1 else "")

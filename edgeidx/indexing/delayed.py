@@ -6,6 +6,7 @@ from edgeidx.indexing.tracker import Tracker
 from edgeidx.kernels import recluster
 from edgeidx.kernels.chain import new_chain
 from edgeidx.kernels.evidence import Evidence
+from edgeidx.kernels.jit import steady
 from edgeidx.kernels.lanes import aligned_zeros
 from edgeidx.kernels.tracker import settle, track
 from edgeidx.kernels.window import new_window
@@ -25,14 +26,18 @@ class DelayedTracker(Tracker):
         self.lag_ticks = (blocks - 1) * STEP_TICKS
         self._window = new_window(blocks, states, size, model.voice_network["output"].shape[1])
         self._chain, self._scratch = new_chain(recluster.RUN_SEGMENTS, states), aligned_zeros(3, size)
-        self._tuning = tuning
+        self._tuning, self._track, self._reconsider = tuning, steady(track), steady(recluster.reconsider)
+
+    def _tables(self, segments: int | None = None) -> list[np.ndarray]:
+        window = self._window
+        return [*super()._tables(segments), window.blocks, window.activity, window.vectors, window.running]
 
     def step(self, now: int, reconsider: bool) -> None:
-        suspected = track(self._evidence, self._window, self.roster, self._chain, self._tuning, self.timeline, now)
+        suspected = self._track(
+            self._evidence, self._window, self.roster, self._chain, self._tuning, self.timeline, now
+        )
         if reconsider:  # a split would take the number that the suspected newcomer is going by
-            recluster.reconsider(
-                self.roster, self._chain, self._scratch, self._tuning, self.timeline, now, not suspected
-            )
+            self._reconsider(self.roster, self._chain, self._scratch, self._tuning, self.timeline, now, not suspected)
 
     def conclude(self, now: int) -> None:
         for block in range(1, len(self._window.blocks)):

@@ -3,8 +3,9 @@
 import numpy as np
 
 from edgeidx.kernels.energy import new_levels
-from edgeidx.kernels.evidence import BOUNDARY_BLOCKS, BOUNDARY_FRAMES, Evidence, Spectra, Voices, listen
+from edgeidx.kernels.evidence import BOUNDARY_BLOCKS, BOUNDARY_FRAMES, Evidence, Spectra, Voices, describe, hear
 from edgeidx.kernels.glr import glr_plan
+from edgeidx.kernels.jit import steady
 from edgeidx.kernels.lanes import aligned_zeros, padded
 from edgeidx.kernels.mfcc import POWER_FLOOR
 from edgeidx.kernels.networks import activity_network, voice_network
@@ -30,13 +31,12 @@ def _spectra(model: Model) -> Spectra:
 def _voices(model: Model, boundary_frames: int) -> Voices:
     mixture, columns = model.background.mixture, padded(model.features.size)
     gaussians = padded(len(mixture.weights))
-    basis = model.background.voice_basis()
     return Voices(
-        network=voice_network(model.voice_network),
+        network=voice_network(model.packed_voice),
         tick_vectors=aligned_zeros(STEP_TICKS, model.voice_network["output"].shape[1]),
         mixture=mixture.packed,
         means=mixture.means.astype(np.float32),
-        basis=np.add(basis, 0, out=aligned_zeros(*basis.shape)),
+        basis=model.background.voice_basis,
         powers=aligned_zeros(STEP_FRAMES, 2 * columns),
         posteriors=aligned_zeros(STEP_FRAMES, gaussians),
         likelihoods=aligned_zeros(STEP_FRAMES),
@@ -46,29 +46,55 @@ def _voices(model: Model, boundary_frames: int) -> Voices:
     )
 
 
-class Listener:
-    """Turns each step of samples into `evidence`, which it overwrites."""
+def block_speech(activity: np.ndarray) -> np.ndarray:
+    """Which ticks of the latest block are speech."""
+    return activity[-STEP_TICKS - DELAY_TICKS : -DELAY_TICKS, 0] < 0.5
+
+
+class Ear:
+    """Turns each step of samples into log-mel frames and `activity`."""
 
     def __init__(self, model: Model, speech: Speech) -> None:
-        margin = speech.energy_margin_db if speech.detector == "energy" else 0.0
-        boundary_frames = BOUNDARY_FRAMES + BOUNDARY_BLOCKS * STEP_FRAMES
-        spectra, voices = _spectra(model), _voices(model, boundary_frames)
-        self.evidence = Evidence(
-            activity=aligned_zeros(model.activity_network["output"].shape[1] // 3, 3),
-            vector=aligned_zeros(voices.tick_vectors.shape[1] + voices.basis.shape[2]),
-            boundary=aligned_zeros(1),
-            speech=aligned_zeros(boundary_frames, spectra.cepstra.shape[1]),
-            spoken=np.zeros(1 + BOUNDARY_BLOCKS, np.int64),
-        )
-        self.evidence.activity[:, 0] = 1
-        # The latest block's log-mel, as (ticks, frames, bands). It is a view, which each step overwrites.
-        self.block_mel = spectra.mel[context_frames(model.features) // 2 :][:STEP_FRAMES].reshape(
+        self.spectra = _spectra(model)
+        self.activity = aligned_zeros(model.activity_network["output"].shape[1] // 3, 3)
+        self.activity[:, 0] = 1
+        # Views, which each step overwrites: of its own frames, and of the block's as (ticks, frames, bands).
+        self.step_mel = self.spectra.mel[-STEP_FRAMES:]
+        self.block_mel = self.spectra.mel[context_frames(model.features) // 2 :][:STEP_FRAMES].reshape(
             STEP_TICKS, TICK_FRAMES, -1
         )
-        self._state = spectra, activity_network(model.activity_network), float(margin), voices, self.evidence
+        margin = float(speech.energy_margin_db) if speech.detector == "energy" else 0.0
+        network = activity_network(model.packed_activity)
+        # What it has learnt of the room, without any of its sound.
+        self.memory = [self.spectra.levels, network.memory, network.cell]
+        self._state = self.spectra, network, margin, self.activity
+        self._hear = steady(hear)
 
-    def step(self, samples: np.ndarray) -> None:
-        listen(samples, *self._state)
+    def hear(self, samples: np.ndarray) -> None:
+        """`samples` is one step of contiguous float32."""
+        self._hear(samples, *self._state)
+
+
+class Listener(Ear):
+    """Adds the rest of the `evidence`, which it overwrites at each step."""
+
+    def __init__(self, model: Model, speech: Speech) -> None:
+        super().__init__(model, speech)
+        boundary_frames = BOUNDARY_FRAMES + BOUNDARY_BLOCKS * STEP_FRAMES
+        self._voices = voices = _voices(model, boundary_frames)
+        self.evidence = Evidence(
+            activity=self.activity,
+            vector=aligned_zeros(voices.tick_vectors.shape[1] + voices.basis.shape[2]),
+            boundary=aligned_zeros(1),
+            speech=aligned_zeros(boundary_frames, self.spectra.cepstra.shape[1]),
+            spoken=np.zeros(1 + BOUNDARY_BLOCKS, np.int64),
+            clean=np.ones(1, bool),
+        )
+        self._describe = steady(describe)
+
+    def describe(self) -> None:
+        """After `hear`, and after any change to the activity."""
+        self._describe(self.spectra, self._voices, self.evidence)
 
     def silence_outside(self, first: int, end: int) -> None:
         """Rule out speech beyond these ticks, which count from the audio's end, backwards if negative."""
@@ -77,10 +103,6 @@ class Listener:
             activity[: len(activity) + first] = 1, 0, 0
         if end < 0:
             activity[end:] = 1, 0, 0
-
-    def block_speech(self) -> np.ndarray:
-        """Which ticks of the latest block are speech."""
-        return self.evidence.activity[-STEP_TICKS - DELAY_TICKS : -DELAY_TICKS, 0] < 0.5
 
     def forget(self) -> None:
         """Wipe the frames of speech that are kept for GLR."""

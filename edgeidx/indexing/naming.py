@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edgeidx.indexing.listener import Listener
+from edgeidx.indexing.listener import Listener, block_speech
 from edgeidx.indexing.tracker import Tracker
 from edgeidx.kernels.roster import find
 from edgeidx.kernels.timeline import NOBODY
@@ -32,7 +32,9 @@ class Namer:
     def listen(self, now: int) -> None:
         """Keep the block that ends at tick `now`."""
         ticks = np.arange(now - STEP_TICKS, now) % RING_TICKS
-        self._mel[ticks], self._spoken[ticks] = self._listener.block_mel, self._listener.block_speech()
+        evidence = self._listener.evidence
+        self._mel[ticks] = self._listener.block_mel
+        self._spoken[ticks] = block_speech(evidence.activity) & evidence.clean
 
     def _gather(self, now: int) -> None:
         """Share the newly finished segments' frames out among their speakers."""

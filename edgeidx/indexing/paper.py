@@ -1,11 +1,13 @@
 """Fu and Zhang's tracker: segments by GLR, a pool of short ones, RC-MES models and MAP updates."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from edgeidx.indexing.changes import ChangeDetector
-from edgeidx.indexing.tracker import Tracker
+from edgeidx.indexing.listener import block_speech
+from edgeidx.indexing.tracker import Tracker, refill
 from edgeidx.kernels.evidence import Evidence
 from edgeidx.kernels.roster import admit, reassign, record
 from edgeidx.kernels.timeline import NOBODY, advance, bridge_pauses
@@ -13,7 +15,7 @@ from edgeidx.settings import Config
 from edgeidx.speakers.adaptation import adapt, map_means
 from edgeidx.speakers.mixture import Mixture, Statistics
 from edgeidx.speakers.model import Model
-from edgeidx.timing import DELAY_TICKS, FRAME_SECONDS, STEP_FRAMES, STEP_TICKS, TICK_FRAMES, TICK_SECONDS
+from edgeidx.timing import FRAME_SECONDS, STEP_FRAMES, STEP_TICKS, TICK_FRAMES, TICK_SECONDS
 
 LONGEST_SEGMENT_FRAMES = 1000
 RECENT_FRAMES = 100
@@ -47,7 +49,7 @@ class PaperTracker(Tracker):
         self._no_vector = np.zeros_like(evidence.vector)
 
     def step(self, now: int, reconsider: bool) -> None:
-        speech = self._evidence.activity[-STEP_TICKS - DELAY_TICKS : -DELAY_TICKS, 0] < 0.5
+        speech = block_speech(self._evidence.activity) & self._evidence.clean
         ticks = np.repeat(now - STEP_TICKS + np.flatnonzero(speech), TICK_FRAMES)
         advance(self.timeline)
         if len(ticks):
@@ -70,6 +72,16 @@ class PaperTracker(Tracker):
         self._settle(now, now - self.lag_ticks, now)
         if self._count:
             self._close_segment(self._count, now)
+
+    def state(self) -> dict[str, Any]:
+        kept = ("_voices", "_guess", "_confidence", "_count")
+        frames = [self._frames[: self._count], self._frame_ticks[: self._count]]
+        return super().state() | {"frames": frames, "paper": {name: vars(self)[name] for name in kept}}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state)
+        refill([self._frames, self._frame_ticks], state["frames"])
+        vars(self).update(state["paper"])
 
     def join(self, absorbed: int, survivor: int) -> None:
         super().join(absorbed, survivor)
@@ -118,7 +130,7 @@ class PaperTracker(Tracker):
         number = min(pool, key=pool.__getitem__, default=NOBODY)
         if number != NOBODY and pool[number] < self._settings.cluster_threshold:
             frames = np.concatenate([self._voices[number].frames, frames])
-        elif len(self._voices) == len(self.roster.speakers) - 1:
+        elif len(self._voices) >= self.roster.counts[0]["limit"]:
             return list(self._voices)[self._ratios(frames, list(self._voices)).argmax()]
         else:
             number = self._newcomer() if self._voices else self._guess

@@ -1,6 +1,8 @@
 """What `Indexer` asks of a tracker."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +14,12 @@ from edgeidx.speakers.gallery import Gallery
 
 # Longer than the longest latency.
 TIMELINE_TICKS = 130
+
+
+def refill(tables: Iterable[np.ndarray], saved: Iterable[np.ndarray]) -> None:
+    """Copy saved rows back, into arrays that keep their size and alignment."""
+    for table, rows in zip(tables, saved, strict=True):
+        table[: len(rows)] = rows
 
 
 class Tracker(ABC):
@@ -32,6 +40,18 @@ class Tracker(ABC):
         """These two speakers are known to be one person."""
         merge(self.roster, find(self.roster, absorbed), find(self.roster, survivor), self.timeline)
         self.roster.speakers["joined"][find(self.roster, survivor)] = 1
+
+    def _tables(self, segments: int | None = None) -> list[np.ndarray]:
+        roster = self.roster
+        speakers = [roster.counts, roster.speakers, roster.voices, roster.merges]
+        return [*speakers, roster.segments[:segments], roster.vectors[:segments], *self.timeline]
+
+    def state(self) -> dict[str, Any]:
+        return {"tables": self._tables(self.roster.counts[0]["segments"])}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """From a tracker with the same settings."""
+        refill(self._tables(), state["tables"])
 
     @abstractmethod
     def step(self, now: int, reconsider: bool) -> None:

@@ -27,6 +27,7 @@ class Evidence(NamedTuple):
     boundary: np.ndarray  # one GLR score, or NaN where there is too little speech for one
     speech: np.ndarray  # the features of the latest frames of speech, pauses left out
     spoken: np.ndarray  # how many of those each of the latest blocks gave, after the total before them
+    clean: np.ndarray  # one flag: false if the loudspeaker may be in the block, so that nothing is learnt from it
 
 
 class Spectra(NamedTuple):
@@ -82,13 +83,8 @@ def _describe_voice(voices: Voices, frames: np.ndarray, block_activity: np.ndarr
 
 
 @kernel
-def listen(
-    samples: np.ndarray,
-    spectra: Spectra,
-    detector: ActivityNetwork,
-    energy_margin_db: float,
-    voices: Voices,
-    evidence: Evidence,
+def hear(
+    samples: np.ndarray, spectra: Spectra, detector: ActivityNetwork, energy_margin_db: float, activity: np.ndarray
 ) -> None:
     """Take one step of samples. A margin above zero selects the energy detector in place of the network."""
     shift(spectra.samples, STEP_SAMPLES)
@@ -101,11 +97,16 @@ def listen(
     log_mel(spectra.samples, spectra.plan, mel)
     track_levels(mel, spectra.levels, spectra.tick_levels)
     if energy_margin_db > 0:
-        shift(evidence.activity, STEP_TICKS)
-        decide_by_energy(spectra.tick_levels, energy_margin_db, evidence.activity[-STEP_TICKS:])
+        shift(activity, STEP_TICKS)
+        decide_by_energy(spectra.tick_levels, energy_margin_db, activity[-STEP_TICKS:])
     else:
-        detect(detector, mel, spectra.tick_levels, evidence.activity)
-    embed(voices.network, mel, voices.tick_vectors)
+        detect(detector, mel, spectra.tick_levels, activity)
+
+
+@kernel
+def describe(spectra: Spectra, voices: Voices, evidence: Evidence) -> None:
+    """Fill in the rest of the evidence, for the ticks that its activity calls speech."""
+    embed(voices.network, spectra.mel[-STEP_FRAMES:], voices.tick_vectors)
     affine(spectra.mel, 1, spectra.transform, -np.inf, spectra.cepstra)
     block_activity = evidence.activity[-STEP_TICKS - DELAY_TICKS : -DELAY_TICKS]
     frames = _keep_speech(spectra, block_activity, evidence)

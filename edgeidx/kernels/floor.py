@@ -39,6 +39,12 @@ def new_floor(most_ticks: int) -> Floor:
     return Floor(turns, state, np.zeros(most_ticks, DECISION))
 
 
+def rename_speaker(floor: Floor, absorbed: int, survivor: int) -> None:
+    for numbers in (floor.turns["speaker"], floor.state["first"], floor.state["second"]):
+        numbers[numbers == absorbed] = survivor
+    floor.state["second"][floor.state["second"] == floor.state["first"]] = NOBODY
+
+
 @helper
 def _talks(talkers: np.ndarray, at: int, speaker: int) -> bool:
     return speaker != NOBODY and (talkers[at, 0] == speaker or talkers[at, 1] == speaker)

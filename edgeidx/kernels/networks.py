@@ -41,32 +41,42 @@ class ActivityNetwork(NamedTuple):
     scores: np.ndarray
 
 
-def _packed(matrix: np.ndarray) -> np.ndarray:
-    return pack(matrix[1:], matrix[0])
+def pack_network(weights: Weights) -> Weights:
+    """From matrices whose first row is the bias. Any number of running networks can share the result."""
+    packed = {name: each if name == "shapes" else pack(each[1:], each[0]) for name, each in weights.items()}
+    if "level_gates" in packed:  # the LSTM reads its output and the levels as one row, of an even length
+        del packed["level_gates"]
+        memory, levels = weights["memory_gates"][1:], weights["level_gates"][1:]
+        packed["memory_gates"] = pack(np.concatenate([memory, levels, np.zeros_like(levels[:1])]))
+    return packed
 
 
-def _stack(weights: Weights) -> tuple[tuple[Layer, ...], np.ndarray]:
+def _inputs(panels: np.ndarray) -> int:
+    return panels.shape[1] - 1
+
+
+def _stack(packed: Weights) -> tuple[tuple[Layer, ...], np.ndarray]:
     layers, fresh = [], STEP_FRAMES
-    for index, (window, stride, residual) in enumerate(weights["shapes"].tolist()):
-        matrix = weights[str(index)]
-        rows = aligned_zeros(window - stride + fresh, (len(matrix) - 1) // window)
-        layers.append(Layer(rows, window - stride, stride, bool(residual), _packed(matrix)))
+    for index, (window, stride, residual) in enumerate(packed["shapes"].tolist()):
+        panels = packed[str(index)]
+        rows = aligned_zeros(window - stride + fresh, _inputs(panels) // window)
+        layers.append(Layer(rows, window - stride, stride, bool(residual), panels))
         fresh //= stride
-    return tuple(layers), aligned_zeros(fresh, matrix.shape[1])
+    return tuple(layers), aligned_zeros(fresh, len(panels) * WIDTH)
 
 
-def voice_network(weights: Weights) -> VoiceNetwork:
-    return VoiceNetwork(*_stack(weights), _packed(weights["output"]))
+def voice_network(packed: Weights) -> VoiceNetwork:
+    return VoiceNetwork(*_stack(packed), packed["output"])
 
 
-def activity_network(weights: Weights) -> ActivityNetwork:
-    size = len(weights["hidden"]) - 1
-    recurrent = np.concatenate([weights["memory_gates"][1:], weights["level_gates"][1:], np.zeros((1, 4 * size))])
-    maps = _packed(weights["gates"]), pack(recurrent), _packed(weights["hidden"]), _packed(weights["output"])
-    state = aligned_zeros(STEP_TICKS, 4 * size), aligned_zeros(len(recurrent)), aligned_zeros(size)
-    return ActivityNetwork(
-        *_stack(weights), *maps, *state, aligned_zeros(1, size), aligned_zeros(1, weights["output"].shape[1])
+def activity_network(packed: Weights) -> ActivityNetwork:
+    size, maps = (
+        _inputs(packed["hidden"]),
+        (packed["gates"], packed["memory_gates"], packed["hidden"], packed["output"]),
     )
+    state = aligned_zeros(STEP_TICKS, 4 * size), aligned_zeros(_inputs(packed["memory_gates"])), aligned_zeros(size)
+    scores = aligned_zeros(1, len(packed["output"]) * WIDTH)
+    return ActivityNetwork(*_stack(packed), *maps, *state, aligned_zeros(1, size), scores)
 
 
 @helper

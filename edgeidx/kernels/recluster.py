@@ -50,8 +50,10 @@ def _correct(roster: Roster, first: int, chain: Chain, tuning: Any, timeline: Ti
 
 @helper
 def _merge_closest(roster: Roster, tuning: Any, timeline: Timeline) -> bool:
-    """Merge the two speakers who are most alike, if they are alike enough. The one with more speech lives on."""
+    """Merge the two speakers who are most alike, if alike enough or over the limit. The one with more speech stays."""
     speakers, highest, gone, kept = roster.speakers, tuning.merge_similarity, -1, -1
+    if roster.counts[0].speakers > roster.counts[0].limit:
+        highest = -np.inf
     for i in range(roster.counts[0].speakers):
         for j in range(i):
             alike = likeness(roster.voices[i], speakers[i].seconds, roster.voices[j], speakers[j].seconds, tuning)
@@ -59,7 +61,7 @@ def _merge_closest(roster: Roster, tuning: Any, timeline: Timeline) -> bool:
                 alike -= known_apart(roster, roster.voices[i], roster.voices[j], tuning)
             small, large = (i, j) if speakers[i].seconds < speakers[j].seconds else (j, i)
             if speakers[i].person and speakers[j].person and speakers[i].person != speakers[j].person:
-                alike = 0.0
+                alike = -np.inf
             if speakers[small].seconds < 0.01:  # every segment of theirs has gone to others
                 alike = np.inf
             if alike > highest:
@@ -102,7 +104,7 @@ def _split(roster: Roster, which: int, scratch: np.ndarray, tuning: Any, timelin
     counts, speaker, voice = roster.counts[0], roster.speakers[which], roster.voices[which]
     first = max(counts.segments - SPLIT_SEGMENTS, 0)
     seed = _oddest_segment(roster, which, first)
-    if seed < 0 or speaker.joined or counts.speakers == len(roster.speakers) - 1:
+    if seed < 0 or speaker.joined or counts.speakers >= counts.limit:
         return
     odd, rest, direction, seconds = scratch[0], scratch[1], scratch[2], 0.0
     copy(odd, roster.vectors[seed])

@@ -17,7 +17,10 @@ SEGMENT = np.dtype([("start", "i8"), ("end", "i8"), ("first", "i8"), ("second", 
 # Speakers who are known to be different people (`person`, 0 if unknown) are not merged, and one who
 # was `joined` from two on such knowledge is not split.
 SPEAKER = np.dtype([("number", "i8"), ("seconds", "f8"), ("last_tick", "i8"), ("person", "i8"), ("joined", "i8")])
-COUNTS = np.dtype([(name, "i8") for name in ("speakers", "segments", "merges", "changed_from", "changed_to", "rounds")])
+# There are never more speakers than the `limit`, except just after it has been lowered.
+COUNTS = np.dtype(
+    [(name, "i8") for name in ("speakers", "limit", "segments", "merges", "changed_from", "changed_to", "rounds")]
+)
 
 
 class Roster(NamedTuple):
@@ -34,7 +37,7 @@ class Roster(NamedTuple):
 
 def new_roster(most_speakers: int, most_segments: int, size: int) -> Roster:
     counts, speakers = np.zeros(1, COUNTS), np.zeros(most_speakers + 1, SPEAKER)
-    counts["changed_from"], speakers["number"][0] = NO_TICK, 1
+    counts["limit"], counts["changed_from"], speakers["number"][0] = most_speakers, NO_TICK, 1
     tables = np.zeros(most_segments, SEGMENT), aligned_zeros(most_segments, size)
     return Roster(
         counts,

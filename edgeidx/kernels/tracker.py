@@ -151,7 +151,7 @@ def track(
     advance(timeline)
     _expect_switches(window, chain, tuning)
     _score(window, roster, chain, tuning)
-    has_room = speakers < len(roster.speakers) - 1
+    has_room = speakers < roster.counts[0].limit
     infer(chain, len(window.blocks), speakers + has_room, _last_speaker(roster))
     suspected = has_room and _is_newcomer_heard(window, roster, chain, tuning)
     _paint(window, roster, chain, speakers + suspected, timeline, now, tuning)

@@ -16,6 +16,7 @@ BLOCK = np.dtype(
         ("clarity", "f8"),  # the voice network's vector is short when it is unsure
         ("seconds", "f8"),  # how much its voice counts as evidence
         ("sure_seconds", "f8"),  # how much of it is surely one person, and so fit to learn from
+        ("clean", "f8"),
     ]
 )
 RUNNING = np.dtype([("usual_glr", "f8"), ("lengths", "f8"), ("ticks", "f8"), ("suspect", "i8"), ("suspect_tick", "i8")])
@@ -53,7 +54,7 @@ def take(window: Window, evidence: Evidence, tuning: Any) -> None:
     shift(window.vectors, 1)
     shift(window.activity, STEP_TICKS)
     copy(window.activity[-len(evidence.activity) :], evidence.activity)
-    blocks[-1].boundary = 0
+    blocks[-1].boundary, blocks[-1].clean = 0, evidence.clean[0]
     if not np.isnan(evidence.boundary[0]):
         running.usual_glr += 0.02 * (evidence.boundary[0] - running.usual_glr)
         blocks[-BOUNDARY_BLOCKS].boundary = evidence.boundary[0] - running.usual_glr
@@ -75,5 +76,5 @@ def take(window: Window, evidence: Evidence, tuning: Any) -> None:
             alone, sure = alone + window.activity[tick, 1], sure + window.activity[tick, 1] ** 3
         blocks[index].seconds, blocks[index].sure_seconds = (
             alone * TICK_SECONDS * blocks[index].clarity,
-            sure * TICK_SECONDS,
+            sure * TICK_SECONDS * blocks[index].clean,
         )

@@ -2,31 +2,36 @@
 
 import bisect
 import time
-from collections import deque
+from array import array
 from datetime import UTC, datetime
 
-ANCHOR_SECONDS = 10.0
+from edgeidx.audio.pace import uptime
+
+TOLERANCE_SECONDS = 0.02
+# A day at the worst drift. After that the older ties are thinned.
+MOST_TIES = 8192
 
 
 class AudioClock:
-    """A sound card's clock drifts by seconds an hour, so live audio is tied to the system's every few seconds.
+    """A sound card's clock drifts by seconds an hour, so live audio is tied to the system's whenever the two part.
 
-    The ties are to the monotonic clock: when the wall clock is set, earlier audio's times move with it.
+    The ties are to `uptime`: when the wall clock is set, earlier audio's times move with it.
     """
 
-    def __init__(self, longest_seconds: float) -> None:
-        self._anchors = deque([(0.0, time.monotonic())], maxlen=int(longest_seconds / ANCHOR_SECONDS) + 2)
-        self._tied = False
+    def __init__(self) -> None:
+        self._positions, self._moments = array("d", [0.0]), array("d", [uptime()])
 
-    def tie(self, position: float) -> None:
-        """The audio at this many seconds was captured just now."""
-        if not self._tied:
-            self._anchors.clear()
-        if not self._tied or position - self._anchors[-1][0] >= ANCHOR_SECONDS:
-            self._anchors.append((position, time.monotonic()))
-        self._tied = True
+    def moment(self, position: float) -> float:
+        before = max(bisect.bisect(self._positions, position) - 1, 0)
+        return self._moments[before] + position - self._positions[before]
+
+    def tie(self, position: float, moment: float) -> None:
+        """The audio at this many seconds was captured at this `uptime`."""
+        if abs(self.moment(position) - moment) > TOLERANCE_SECONDS:
+            for ties, value in ((self._positions, position), (self._moments, moment)):
+                ties.append(value)
+                if len(ties) > MOST_TIES:
+                    del ties[1 : MOST_TIES // 2 : 2]
 
     def at(self, position: float) -> datetime:
-        before = max(bisect.bisect(self._anchors, (position, float("inf"))) - 1, 0)
-        anchor, moment = self._anchors[before]
-        return datetime.fromtimestamp(time.time() - time.monotonic() + moment + position - anchor, UTC)
+        return datetime.fromtimestamp(time.time() - uptime() + self.moment(position), UTC)

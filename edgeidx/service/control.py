@@ -1,44 +1,58 @@
-"""The socket on which the daemon answers `edgeidx ctl`."""
+"""The socket on which the daemon takes commands."""
 
 from collections.abc import Callable
 
 import msgspec
 import zmq
 
-from edgeidx.endpoints import is_local
-from edgeidx.errors import ConfigError
-from edgeidx.service.binding import bind
-from edgeidx.settings import Control
+from edgeidx.commands import AnyCommand, Command, control_endpoint
+from edgeidx.endpoints import check_control_exposure
+from edgeidx.errors import EdgeidxError
+from edgeidx.settings import Config
+from edgeidx.sockets import OWNER_AND_GROUP, Doorkeeper, bind
 
-OWNER_AND_GROUP = 0o007
+_DECODER: msgspec.json.Decoder[Command] = msgspec.json.Decoder(AnyCommand)
+_NAMES = ", ".join(str(each.__struct_config__.tag) for each in AnyCommand.__args__)
+# For each client: what it has sent and the daemon has not read, and the reverse.
+QUEUED_MESSAGES = 4
 
-
-class Request(msgspec.Struct):
-    command: str
+Reply = tuple[object, list[bytes]]
 
 
 class ControlSocket:
-    """A request and its reply are one JSON object each. Without an endpoint, nothing can reach it."""
+    """A request and its reply are one JSON object each. Audio follows a reply as a further frame."""
 
-    def __init__(self, settings: Control) -> None:
-        if settings.endpoint and not is_local(settings.endpoint):
-            raise ConfigError(f"[control] endpoint {settings.endpoint} is open to other hosts; use ipc:// or 127.0.0.1")
-        self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.REP)
-        if settings.endpoint:
-            bind(self.socket, settings.endpoint, OWNER_AND_GROUP)
+    def __init__(self, config: Config) -> None:
+        endpoint, allowed = control_endpoint(config), config.control.allowed_keys
+        check_control_exposure(endpoint, config)
+        self._door = Doorkeeper()
+        self.socket: zmq.Socket[bytes] = self._door.context.socket(zmq.REP)
+        self.socket.linger, self.socket.rcvhwm, self.socket.sndhwm = 0, QUEUED_MESSAGES, QUEUED_MESSAGES
+        try:
+            if allowed:
+                self._door.guard(self.socket, config.publish.secret_key, allowed)
+            bind(self.socket, endpoint, OWNER_AND_GROUP)
+        except BaseException:
+            self.close()
+            raise
 
-    def answer(self, commands: dict[str, Callable[[], object]]) -> None:
+    def answer(self, obey: Callable[[Command], Reply]) -> None:
         """Reply to the request that is waiting."""
         try:
-            command = msgspec.json.decode(self.socket.recv_multipart(zmq.NOBLOCK)[0], type=Request).command
-            reply = (
-                commands[command]() if command in commands else {"error": f"the commands are: {', '.join(commands)}"}
-            )
+            request = self.socket.recv_multipart(zmq.NOBLOCK)[0]
         except zmq.Again:  # ZeroMQ dropped a message that was not a request at all
             return
+        reply: Reply
+        try:
+            command = _DECODER.decode(request)
         except (ValueError, RecursionError) as error:
-            reply = {"error": str(error)}
-        self.socket.send(msgspec.json.encode(reply))
+            reply = {"error": f"{error}; the commands are: {_NAMES}"}, []
+        else:
+            try:
+                reply = obey(command)
+            except EdgeidxError as error:
+                reply = {"error": str(error)}, []
+        self.socket.send_multipart([msgspec.json.encode(reply[0]), *reply[1]])
 
     def close(self) -> None:
-        self.socket.close(0)
+        self._door.close()

@@ -3,105 +3,224 @@
 import logging
 import math
 import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import zmq
 
-from edgeidx import events
-from edgeidx.audio.convert import level_db
-from edgeidx.audio.sources import Delivery, Source
+from edgeidx import commands, events
+from edgeidx.audio.capture import Capture
+from edgeidx.audio.sources import Delivery
+from edgeidx.config import load_config
+from edgeidx.errors import AudioError, CommandError, ConfigError
+from edgeidx.events import Event, Span
+from edgeidx.index_file import MeetingIndex
 from edgeidx.indexing.indexer import Indexer
-from edgeidx.service.clock import AudioClock
-from edgeidx.service.control import ControlSocket
+from edgeidx.meeting import totals_of
+from edgeidx.names import clean_name
+from edgeidx.service.checkpoint import Checkpoint
+from edgeidx.service.control import ControlSocket, Reply
+from edgeidx.service.intake import Intake
+from edgeidx.service.meeting_log import MeetingLog
+from edgeidx.service.outlet import Outlet
+from edgeidx.service.pausing import PauseMarker
 from edgeidx.service.publisher import Publisher
+from edgeidx.service.reloading import reconcile
 from edgeidx.service.stamper import Stamper
+from edgeidx.service.systemd import Notifier
 from edgeidx.service.voices import VoiceWatcher
 from edgeidx.settings import Config
 
-# The longest that the loop waits before it looks again at whether to stop.
+# The longest that the loop waits before it looks again at signals, voices and the source's health.
 WAIT_SECONDS = 0.25
-NO_SIGNAL_DB = -90.0
 
 log = logging.getLogger(__name__)
 
 
+@dataclass
 class Daemon:
-    def __init__(
-        self,
-        config: Config,
-        indexer: Indexer,
-        voices: VoiceWatcher,
-        source: Source,
-        publisher: Publisher,
-        control: ControlSocket,
-    ) -> None:
-        self._config, self._indexer, self._source, self._publisher = config, indexer, source, publisher
-        self._voices, self._control = voices, control
-        self._status: events.Status | None = None
-        self._clock = AudioClock(config.meetings.max_hours * 3600)
-        self._stamper = Stamper(config.publish.room, source.name, self._clock)
-        self._stopping = False
-        self._status_due, self._dropped_seconds = 0.0, 0.0
-        self._latest: Delivery | None = None
+    config: Config
+    config_path: Path | None
+    indexer: Indexer
+    intake: Intake
+    publisher: Publisher
+    control: ControlSocket
+    stamper: Stamper
+    voices: VoiceWatcher
+    checkpoint: Checkpoint
+    meeting_log: MeetingLog
+    pause_marker: PauseMarker
+    # Signal handlers set these.
+    stopping: bool = False
+    reloading: bool = False
 
-    def stop(self) -> None:
-        """Safe to call from a signal handler."""
-        self._stopping = True
+    def __post_init__(self) -> None:
+        self._outlet, self._systemd = Outlet(self.publisher, self.stamper, self.indexer), Notifier()
+        self._status_due, self._condition = 0.0, ("", False)
+        self._final_turns: list[list[Span]] = []
+        self.indexer.on_index = lambda turns: self._final_turns.append(turns() if self.config.meetings.log else [])
 
-    def run(self) -> None:
-        """Until the source ends or fails, or `stop` is called. In every case the open turn is closed."""
-        if not self._source.live:  # so that times in events are times in the recording
-            self._publish(self._indexer.start_meeting())
+    def run(self, absent_seconds: float | None) -> None:
+        """Until the source ends or `stopping` is set. A crash leaves the meeting open, for the next process.
+
+        `absent_seconds` is for such a meeting: how long nobody has been listening to it.
+        """
+        if absent_seconds is not None:
+            if not self.config.publish.names:
+                self.indexer.withdraw_names()
+            self._outlet.snapshot(absent_seconds)
+            self._outlet.forget_history()
+            self._publish(self.intake.take(Delivery(None, absent_seconds)))
+        elif not isinstance(self.intake.source, Capture):  # so that times in events are times in the recording
+            self._publish(self.indexer.start_meeting())
+        self._systemd.send("READY=1")
         try:
-            while not self._stopping:
-                self._publish(self._voices.poll())
-                if self._wait():
-                    delivery = self._source.read()
-                    if delivery is None:
-                        break
-                    self._take(delivery)
-                if time.monotonic() >= self._status_due:
-                    self._report()
-        finally:
-            self._publish(self._indexer.finish())
+            while not self.stopping and self._turn():
+                pass
+        except AudioError:  # a file that is cut off
+            self._publish(self.indexer.finish())
+            raise
+        self._systemd.send("STOPPING=1")
+        self._publish(self.indexer.finish())
 
-    def _wait(self) -> bool:
-        """Whether the source is ready. Requests are answered meanwhile."""
-        delay, descriptor = self._source.delay(), self._source.descriptor
+    def _turn(self) -> bool:
+        """One turn of the loop. False at the end of the source."""
+        if self.voices.poll():
+            self._publish(self.indexer.set_voices(self.voices.gallery))
+            self._outlet.forget_history()
+        ready, has_audio = self._wait()
+        if has_audio:
+            if (delivery := self.intake.source.read()) is None:
+                return False
+            self._publish(self.intake.take(delivery))
+            self.intake.account(delivery)
+        if self.control.socket in ready:
+            self.control.answer(self._obey)
+        if self.publisher.socket in ready:
+            self._outlet.read_requests()
+        if self.reloading:
+            self._reload_on_signal()
+        self._outlet.answer(self._report)
+        condition = self.intake.source.problem or "", self.intake.lender.lending
+        if time.monotonic() >= self._status_due or condition != self._condition:
+            self._report()
+        self.checkpoint.save_if_due(self.stamper.calendar, self.intake.reached)
+        self.meeting_log.poll()
+        self._systemd.feed_watchdog()
+        return True
+
+    def _wait(self) -> tuple[dict[Any, int], bool]:
+        """Which sockets have messages, and whether the source is ready."""
+        delay, descriptor = self.intake.source.delay(), self.intake.source.descriptor
         awaited = [] if delay or descriptor is None else [descriptor]
-        timeout = WAIT_SECONDS if awaited else min(delay, WAIT_SECONDS)
-        poller = zmq.Poller()
-        for each in (self._control.socket, *awaited):
-            poller.register(each, zmq.POLLIN)
-        ready = dict(poller.poll(math.ceil(1000 * timeout)))
-        if self._control.socket in ready:
-            self._control.answer({"status": lambda: self._status or self._report()})
-        return descriptor in ready if awaited else not delay
+        others = WAIT_SECONDS, self._outlet.delay(), max(self._status_due - time.monotonic(), 0)
+        timeout = min(math.inf if awaited else delay, *others)
+        watched: list[Any] = [(each, zmq.POLLIN) for each in (self.control.socket, self.publisher.socket, *awaited)]
+        ready = dict(zmq.zmq_poll(watched, math.ceil(1000 * timeout)))
+        return ready, descriptor in ready if awaited else not delay
 
-    def _take(self, delivery: Delivery) -> None:
-        if delivery.lost_seconds:
-            log.warning("lost %.2f s of audio", delivery.lost_seconds)
-            self._dropped_seconds += delivery.lost_seconds
-            self._publish(self._indexer.gap(delivery.lost_seconds))
-        fresh = self._indexer.feed(delivery.samples)
-        if self._source.live:
-            self._clock.tie(self._indexer.position)
-        self._publish(fresh)
-        self._latest = delivery
+    def _index(self, turns: list[Span], seconds: float, label: str | None) -> MeetingIndex:
+        calendar = self.stamper.calendar
+        calendar.date(turns)
+        return MeetingIndex(
+            room=self.stamper.room,
+            meeting=calendar.meeting,
+            label=label,
+            time=calendar.time(0),
+            seconds=seconds,
+            totals=totals_of(turns) if self.config.publish.totals else [],
+            turns=turns,
+        )
+
+    def _publish(self, fresh: list[Event]) -> None:
+        for event in fresh:
+            if isinstance(event, events.Status | events.MeetingEnd) and not self.config.publish.totals:
+                event.totals = []
+            if isinstance(event, events.MeetingEnd):
+                self.checkpoint.remove()
+                if turns := self._final_turns.pop(0):
+                    self.meeting_log.add(self._index(turns, event.start, event.label))
+            self._outlet.publish(event)
+        self.checkpoint.note(fresh)
 
     def _report(self) -> events.Status:
-        level = level_db(self._latest.samples) if self._latest else -120.0
-        self._status = status = events.Status(
-            start=self._indexer.meeting_seconds,
-            state="listening" if level > NO_SIGNAL_DB else "no signal",
-            level_db=round(level, 1),
-            dropped_seconds=round(self._dropped_seconds, 2),
-            speaker=self._indexer.speaker,
-            totals=self._indexer.totals(),
-        )
+        status = self.intake.status()
         self._publish([status])
-        self._latest, self._status_due = None, time.monotonic() + self._config.publish.status_seconds
+        self._condition = self.intake.source.problem or "", status.recording
+        self._status_due = time.monotonic() + self.config.publish.status_seconds
+        self._systemd.say(status.problem or status.state)
         return status
 
-    def _publish(self, fresh: list[events.Event]) -> None:
-        for event in fresh:
-            self._publisher.send(self._stamper.stamp(event, self._indexer.position))
+    def _reload(self) -> list[str]:
+        """Returns the changed settings that need a restart."""
+        source, before = self.intake.source, self.config
+        wanted = load_config(self.config_path)
+        self.config, waiting = reconcile(before, wanted, can_reopen=isinstance(source, Capture))
+        if isinstance(source, Capture):
+            source.configure(self.config.audio)
+        self.indexer.configure(self.config)
+        self.voices.configure(self.config)
+        self.meeting_log.settings = self.config.meetings
+        if not self.config.publish.names:
+            self._publish(self.indexer.withdraw_names())
+        if self.config.publish != before.publish:
+            self._outlet.forget_history()
+        log.info("reloaded the config%s", f"; these need a restart: {', '.join(waiting)}" if waiting else "")
+        self._status_due = 0.0
+        return waiting
+
+    def _reload_on_signal(self) -> None:
+        self.reloading = False
+        try:
+            self._reload()
+        except ConfigError as error:
+            log.error("%s; the old config stays", error)
+
+    def _lend(self, command: commands.Listen) -> Reply:
+        lender = self.intake.lender
+        if command.action == "stop":
+            lender.stop(command.token)
+            return {}, []
+        if self.intake.paused:
+            raise CommandError("the daemon is paused; `edgeidx ctl resume` opens the microphone again")
+        if self.intake.source.problem:
+            raise CommandError(f"the daemon has no input: {self.intake.source.problem}")
+        return ({"token": lender.start()}, []) if command.action == "start" else lender.more(command.token)
+
+    def _obey(self, command: commands.Command) -> Reply:
+        indexer = self.indexer
+        match command:
+            case commands.GetIndex():
+                return self._index(indexer.turns(), indexer.meeting_seconds, indexer.label), []
+            case commands.Reload():
+                return {"need_restart": self._reload()}, []
+            case commands.Listen():
+                return self._lend(command)
+            case commands.NewMeeting():
+                self._publish(indexer.new_meeting(command.label or None))
+            case commands.EndMeeting():
+                self._publish(indexer.end_meeting())
+            case commands.Pause() | commands.Resume():
+                self._pause(isinstance(command, commands.Pause))
+            case commands.Name():
+                if not self.config.publish.names:
+                    raise CommandError("[publish] names is false")
+                self._publish(indexer.name(command.speaker, clean_name(command.name) if command.name else None))
+            case commands.Merge():
+                self._publish(indexer.merge(command.speaker, command.into))
+            case commands.Expect():
+                indexer.expect_speakers(command.count)
+            case commands.Remote():
+                indexer.set_remote(command.talking)
+        if not isinstance(command, commands.GetStatus):
+            self.checkpoint.save_soon()
+        return self._report(), []
+
+    def _pause(self, paused: bool) -> None:
+        if paused != self.intake.paused:
+            log.info("paused" if paused else "resumed")
+        try:
+            self.pause_marker.set(paused)
+        finally:
+            self.intake.pause(paused)

@@ -1,39 +1,51 @@
 """Adds to each event what the engine cannot know: the room, the run, its number and the time of day."""
 
-import secrets
-import socket
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from edgeidx import events
-from edgeidx.events import Event
+from edgeidx.events import Event, Span
 from edgeidx.service.clock import AudioClock
 
 
-class Stamper:
-    def __init__(self, room: str, source: str, clock: AudioClock) -> None:
-        self.room, self.run = room or socket.gethostname(), secrets.token_hex(4)
-        self._source, self._clock = source, clock
-        self._seq, self._offset = 0, 0.0
-        self._meeting: str | None = None
+@dataclass
+class Calendar:
+    """The part that a resumed meeting carries over to the next run."""
 
-    def _time(self, seconds: float) -> str:
-        return self._clock.at(self._offset + seconds).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    clock: AudioClock = field(default_factory=AudioClock)
+    meeting: str | None = None
+    offset: float = 0.0
+
+    def time(self, seconds: float) -> str:
+        return self.clock.at(self.offset + seconds).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+    def date(self, spans: Iterable[Span]) -> None:
+        for span in spans:
+            span.time, span.end_time = self.time(span.start), self.time(span.end)
+
+
+class Stamper:
+    def __init__(self, room: str, source: str, calendar: Calendar) -> None:
+        self.room, self.run, self.seq = room, os.urandom(4).hex(), 0
+        self._source, self.calendar = source, calendar
 
     def stamp(self, event: Event, position: float) -> Event:
         """`position` is how far into the audio an event outside any meeting happens."""
+        calendar = self.calendar
         if isinstance(event, events.MeetingStart):
-            self._offset = event.offset
-            self._meeting = f"{self._clock.at(event.offset):%Y%m%dT%H%M%SZ}-{secrets.token_hex(2)}"
-        elif self._meeting is None:
-            self._offset = position
-        self._seq += 1
-        event.room, event.source, event.run, event.seq = self.room, self._source, self.run, self._seq
-        event.meeting, event.time = self._meeting, self._time(event.start)
+            calendar.offset = event.offset
+            calendar.meeting = f"{calendar.clock.at(event.offset):%Y%m%dT%H%M%SZ}-{os.urandom(2).hex()}"
+        elif calendar.meeting is None:
+            calendar.offset = position
+        self.seq += 1
+        event.room, event.source, event.run, event.seq = self.room, self._source, self.run, self.seq
+        event.meeting, event.time = calendar.meeting, calendar.time(event.start)
         match event:
             case events.Turn():
-                event.end_time = self._time(event.end)
-            case events.TurnRevise():
-                for span in event.turns:
-                    span.time, span.end_time = self._time(span.start), self._time(span.end)
+                event.end_time = calendar.time(event.end)
+            case events.TurnRevise() | events.Snapshot():
+                calendar.date(event.turns)
             case events.MeetingEnd():
-                self._meeting = None
+                calendar.meeting = None
         return event

@@ -1,15 +1,17 @@
 """Keeps the daemon's gallery in step with the voices on disk."""
 
 import logging
+import pickle
+import subprocess
+import sys
+import threading
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, wait
 
-from edgeidx.events import Event
-from edgeidx.indexing.enrolment import GalleryLoader
-from edgeidx.indexing.indexer import Indexer
+from edgeidx.indexing.known_voices import GalleryLoader, Version
 from edgeidx.settings import Config
 from edgeidx.speakers.gallery import Gallery
-from edgeidx.speakers.model import Model
+from edgeidx.speakers.model import Model, load_model
 
 CHECK_SECONDS = 1.0
 
@@ -19,26 +21,68 @@ log = logging.getLogger(__name__)
 class VoiceWatcher:
     """A gallery can take seconds to build, so that happens beside the audio, on another thread."""
 
-    def __init__(self, config: Config, model: Model, indexer: Indexer) -> None:
-        self._loader, self._indexer = GalleryLoader(config, model, log.warning), indexer
-        self._builder = ThreadPoolExecutor(1)
-        self._building: Future[Gallery | None] | None = self._builder.submit(self._loader.load)
-        self._check_due, self._fault = 0.0, ""
-        self._building.exception()  # wait, so that the first speaker can be named
+    def __init__(self, config: Config, model: Model) -> None:
+        self._model, self._fault = model, ""
+        self.gallery: Gallery | None = None
+        self._building: Future[Gallery | None] | None = None
+        self.configure(config)
 
-    def poll(self) -> list[Event]:
+    def configure(self, config: Config) -> None:
+        self._config, self._loader = config, GalleryLoader(config, self._model, log.warning)
+        self._built_from: list[Version] | None = None
+        self._check_due = 0.0
+
+    def _build(self, result: "Future[Gallery | None]", loader: GalleryLoader, config: Config) -> None:
+        def elsewhere() -> None:
+            """Hundreds of voices take hundreds of MiB to train, which a process of its own gives back."""
+            subprocess.run([sys.executable, "-m", __name__], input=pickle.dumps(config), check=False)
+
         try:
-            if self._building and self._building.done():
-                built, self._building = self._building, None
-                gallery = built.result()
-                log.info("known voices: %d", len(gallery.names) if gallery else 0)
-                return self._indexer.set_voices(gallery)
-            if not self._building and time.monotonic() >= self._check_due:
-                self._check_due = time.monotonic() + CHECK_SECONDS
-                if self._loader.is_stale():
-                    self._building = self._builder.submit(self._loader.load)
-        except OSError as error:
-            if self._fault != str(error):
-                log.warning("cannot read the known voices: %s", error)
-            self._fault = str(error)
-        return []
+            result.set_result(loader.load(elsewhere))
+        except Exception as error:
+            result.set_exception(error)
+
+    def _start(self, versions: list[Version]) -> None:
+        self._built_from, self._building = versions, Future()
+        threading.Thread(target=self._build, args=(self._building, self._loader, self._config), daemon=True).start()
+
+    def _update(self) -> None:
+        versions = self._loader.versions() if self._config.publish.names else []
+        if self._building and self._building.done():
+            built, self._building = self._building, None
+            if versions == self._built_from:
+                self.gallery = built.result()
+                log.info("known voices: %d", len(self.gallery.names) if self.gallery else 0)
+        if versions != self._built_from:
+            # A forgotten voice goes now, not when the rest have been rebuilt.
+            gone = {path for path, *_ in self._built_from or []} - {path for path, *_ in versions}
+            names = self.gallery.names if self.gallery and versions else []
+            kept = [name for name in names if self._loader.store.path(name) not in gone]
+            if self.gallery and kept != self.gallery.names:
+                self.gallery = self.gallery.only(kept)
+            if not self._building and self._config.publish.names:
+                self._start(versions)
+
+    def poll(self) -> bool:
+        """Whether `gallery` has changed."""
+        before = self.gallery
+        if time.monotonic() >= self._check_due or (self._building and self._building.done()):
+            self._check_due = time.monotonic() + CHECK_SECONDS
+            try:
+                self._update()
+                self._fault = ""
+            except OSError as error:
+                if self._fault != str(error):
+                    log.warning("cannot read the known voices: %s: %s", error.filename, error.strerror)
+                self._fault = str(error)
+        return self.gallery is not before
+
+    def wait(self, seconds: float | None) -> None:
+        """For the first gallery, so that the first speaker can be named."""
+        self.poll()
+        wait([self._building] if self._building else [], seconds)
+
+
+if __name__ == "__main__":
+    given = pickle.load(sys.stdin.buffer)
+    GalleryLoader(given, load_model(given.model.path), lambda _: None).load()

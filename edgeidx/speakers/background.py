@@ -1,9 +1,11 @@
 """The background model: phone Gaussians, their regression classes, and each class's eigenvoices."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from edgeidx.kernels.lanes import aligned_zeros
 from edgeidx.speakers.mixture import Mixture
 
 
@@ -35,7 +37,12 @@ class Background:
     # Takes the finest partition's eigenvoice weights to the directions that best tell speakers apart.
     discriminant: np.ndarray
 
+    @cached_property
     def voice_basis(self) -> np.ndarray:
         """What `kernels.gmm.project` needs to turn statistics into a short voice vector."""
-        basis = self.partitions[-1].joined() @ self.discriminant / np.sqrt(self.mixture.variances)[:, :, None]
-        return basis.astype(np.float32)
+        finest, deviations = self.partitions[-1], np.sqrt(self.mixture.variances)[:, :, None]
+        directions = self.discriminant.reshape(-1, finest.eigenvoices.shape[2], self.discriminant.shape[1])
+        basis = aligned_zeros(*self.mixture.means.shape, self.discriminant.shape[1])
+        for own, members in zip(directions, finest.members, strict=True):
+            basis[members] = finest.eigenvoices[members] @ own / deviations[members]
+        return basis

@@ -1,17 +1,19 @@
 """The known voices, ready to be matched."""
 
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass
 from functools import reduce
 from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
-from edgeidx.settings import Config
+from edgeidx.settings import Config, Voices
 from edgeidx.speakers import mce
 from edgeidx.speakers.adaptation import adapt
 from edgeidx.speakers.background import Background
-from edgeidx.speakers.mixture import Mixture, Statistics
+from edgeidx.speakers.mixture import Mixture, Statistics, score
 from edgeidx.speakers.utterance import Utterance
 
 SAMPLE_FRAMES, MOST_SAMPLES = 100, 10
@@ -46,7 +48,7 @@ def mce_samples(mixture: Mixture, pieces: list[Statistics]) -> mce.Samples:
     return mce.Samples(np.array(counts, np.float32), np.array(sums, np.float32).reshape(len(pieces), -1))
 
 
-def speaker_models(utterances: list[Utterance], background: Background, config: Config) -> list[Mixture]:
+def speaker_models(utterances: Iterable[Utterance], background: Background, config: Config) -> list[Mixture]:
     """Adapt a model to each, then train them against each other. Both use the same statistics."""
     settings, mixture, models, samples = config.voices, background.mixture, [], []
     for _, _, frames in utterances:
@@ -54,7 +56,7 @@ def speaker_models(utterances: list[Utterance], background: Background, config: 
         pieces = [mixture.statistics(part) for part in parts]
         models.append(adapt(settings.adaptation, background, frames, reduce(add, pieces), config.adaptation))
         samples.append(mce_samples(mixture, pieces))
-    if settings.refinement == "none" or settings.adaptation == "gmm":
+    if not models or settings.refinement == "none" or settings.adaptation == "gmm":
         return models
     deviations = np.sqrt(mixture.variances)
     offsets = np.array([(model.means - mixture.means) / deviations for model in models], np.float32)
@@ -64,25 +66,49 @@ def speaker_models(utterances: list[Utterance], background: Background, config: 
     ]
 
 
+@dataclass(frozen=True, eq=False)
 class Gallery:
     """It never changes: a new set of voices makes a new one, so nothing of a forgotten voice stays in its rivals."""
 
-    def __init__(self, voices: Mapping[str, Utterance], background: Background, config: Config) -> None:
-        self.names = list(voices)
-        self._settings, self._mixture = config.voices, background.mixture
-        self._vectors = np.array([_directed(utterance) for utterance in voices.values()])
-        # For the tracker, which has only the voice network.
-        learnt = np.array([utterance.vectors[1] for utterance in voices.values()], np.float32)
-        self.directions = learnt / np.linalg.norm(learnt, axis=1, keepdims=True)
-        self._models = speaker_models(list(voices.values()), background, config) if config.voices.gmm_weight else []
+    names: list[str]
+    vectors: np.ndarray
+    directions: np.ndarray  # for the tracker, which has only the voice network
+    mixtures: list[np.ndarray]  # packed; none if the GMMs have no weight
+    background: Mixture
+    settings: Voices
+
+    @classmethod
+    def build(cls, voices: Iterable[tuple[str, Utterance]], background: Background, config: Config) -> "Gallery":
+        """Each utterance is dropped before the next is read, as hundreds would not fit in a small box's memory."""
+        names, vectors, learnt = [], [], []
+
+        def noted() -> Iterator[Utterance]:
+            for name, utterance in voices:
+                names.append(name)
+                vectors.append(_directed(utterance))
+                learnt.append(utterance.vectors[1] / np.linalg.norm(utterance.vectors[1]))
+                yield utterance
+
+        utterances = noted()
+        models = speaker_models(utterances, background, config) if config.voices.gmm_weight else []
+        deque(utterances, 0)
+        tables = np.array(vectors), np.array(learnt, np.float32), [model.packed for model in models]
+        return cls(names, *tables, background.mixture, config.voices)
+
+    def only(self, names: Container[str]) -> "Gallery | None":
+        """A stopgap while a gallery of just these voices is built."""
+        kept = [index for index, name in enumerate(self.names) if name in names]
+        mixtures = [self.mixtures[index] for index in kept if self.mixtures]
+        tables = [self.names[index] for index in kept], self.vectors[kept], self.directions[kept], mixtures
+        return Gallery(*tables, self.background, self.settings) if kept else None
 
     def _scores(self, utterance: Utterance) -> tuple[np.ndarray, np.ndarray]:
-        scores, weight = self._vectors @ _directed(utterance), self._settings.gmm_weight
+        scores, weight = self.vectors @ _directed(utterance), self.settings.gmm_weight
         chosen = np.argsort(-scores)[: SHORTLIST if weight < 1 else None]
         scores = (1 - weight) * scores[chosen]
         if weight:
-            likelihoods = np.array([self._models[index].log_likelihoods(utterance.frames).mean() for index in chosen])
-            ratios = likelihoods - self._mixture.log_likelihoods(utterance.frames).mean()
+            likelihoods = np.array([score(self.mixtures[index], utterance.frames).mean() for index in chosen])
+            ratios = likelihoods - self.background.log_likelihoods(utterance.frames).mean()
             scores += weight * (RATIO_ZERO + RATIO_SLOPE * ratios)
         return chosen, scores - CROWD_PENALTY * np.log2(max(len(self.names) / 20, 1))
 
@@ -90,5 +116,5 @@ class Gallery:
         """The closest voice. There must be at least one."""
         chosen, scores = self._scores(utterance)
         ranked = [*np.sort(scores)[::-1], -np.inf]
-        sure = ranked[0] >= self._settings.threshold and ranked[0] - ranked[1] >= MARGIN
+        sure = ranked[0] >= self.settings.threshold and ranked[0] - ranked[1] >= MARGIN
         return Match(self.names[chosen[scores.argmax()]], float(ranked[0]), bool(sure))

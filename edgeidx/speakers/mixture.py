@@ -6,10 +6,22 @@ from functools import cached_property
 import numpy as np
 
 from edgeidx.kernels.gmm import accumulate, pack_mixture, score_frames
-from edgeidx.kernels.lanes import padded
+from edgeidx.kernels.lanes import WIDTH, aligned_zeros, padded
 
 # Enough frames to keep the kernel busy, and few enough for their posteriors to stay in cache.
 _BATCH = 120
+
+
+def score(packed: np.ndarray, frames: np.ndarray, totals: tuple[np.ndarray, np.ndarray] | None = None) -> np.ndarray:
+    """Each frame's log-likelihood under a packed mixture. Counts and sums are added to `totals`."""
+    likelihoods = np.empty(len(frames), np.float32)
+    powers, posteriors = aligned_zeros(_BATCH, 2 * frames.shape[1]), aligned_zeros(_BATCH, len(packed) * WIDTH)
+    for first in range(0, len(frames), _BATCH):
+        batch = frames[first : first + _BATCH]
+        score_frames(batch, packed, powers, posteriors, likelihoods[first:])
+        if totals:
+            accumulate(powers[: len(batch)], posteriors, *totals)
+    return likelihoods
 
 
 @dataclass(frozen=True)
@@ -36,24 +48,13 @@ class Mixture:
     def packed(self) -> np.ndarray:
         return pack_mixture(self.weights, self.means, self.variances)
 
-    def _score(self, frames: np.ndarray, totals: tuple[np.ndarray, np.ndarray] | None) -> np.ndarray:
-        likelihoods = np.empty(len(frames), np.float32)
-        powers = np.empty((_BATCH, 2 * frames.shape[1]), np.float32)
-        posteriors = np.empty((_BATCH, padded(len(self.weights))), np.float32)
-        for first in range(0, len(frames), _BATCH):
-            batch = frames[first : first + _BATCH]
-            score_frames(batch, self.packed, powers, posteriors, likelihoods[first:])
-            if totals:
-                accumulate(powers[: len(batch)], posteriors, *totals)
-        return likelihoods
-
     def log_likelihoods(self, frames: np.ndarray) -> np.ndarray:
-        return self._score(frames, None)
+        return score(self.packed, frames)
 
     def statistics(self, frames: np.ndarray) -> Statistics:
         (count, size), columns = self.means.shape, frames.shape[1]
         counts, sums = np.zeros(padded(count), np.float32), np.zeros((padded(count), 2 * columns), np.float32)
-        self._score(frames, (counts, sums))
+        score(self.packed, frames, (counts, sums))
         return Statistics(counts[:count], sums[:count, :size], sums[:count, columns : columns + size])
 
     def with_means(self, means: np.ndarray) -> "Mixture":

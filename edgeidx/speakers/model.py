@@ -1,8 +1,8 @@
 """The model file: NumPy arrays in a zip, read without pickle."""
 
-import zipfile
-import zlib
+import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -10,6 +10,7 @@ import numpy as np
 
 from edgeidx.errors import ModelError
 from edgeidx.files import replacing
+from edgeidx.kernels.networks import Weights, pack_network
 from edgeidx.settings import Features
 from edgeidx.speakers.background import Background, Partition
 from edgeidx.speakers.mixture import Mixture
@@ -26,6 +27,27 @@ class Model:
     voice_network: dict[str, np.ndarray]
     recognition_network: dict[str, np.ndarray]
     activity_network: dict[str, np.ndarray]
+
+    @cached_property
+    def packed_voice(self) -> Weights:
+        return pack_network(self.voice_network)
+
+    @cached_property
+    def packed_recognition(self) -> Weights:
+        return pack_network(self.recognition_network)
+
+    @cached_property
+    def packed_activity(self) -> Weights:
+        return pack_network(self.activity_network)
+
+    @cached_property
+    def digest(self) -> str:
+        """What was worked out under one model is worthless under another."""
+        digest = hashlib.sha256(msgspec.json.encode(self.features))
+        mixture, networks = self.background.mixture, (getattr(self, f"{name}_network") for name in _NETWORKS)
+        for array in (mixture.means, self.background.discriminant, *(a for each in networks for a in each.values())):
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
 
 
 def save_model(model: Model, path: Path) -> None:
@@ -70,10 +92,10 @@ def load_model(path: str | Path = "") -> Model:
     path = Path(path or BUNDLED)
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-            if stored["version"] != FORMAT_VERSION:
-                raise ModelError(f"{path}: model format {stored['version']} needs a later edgeidx")
-            return _assemble(dict(stored))
+            if (version := int(stored["version"])) == FORMAT_VERSION:
+                return _assemble(dict(stored))
     except OSError as error:
         raise ModelError(f"{path}: cannot read the model: {error.strerror}") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError) as error:
+    except Exception as error:  # zipfile, zlib and NumPy raise a dozen types between them, depending on the byte
         raise ModelError(f"{path}: damaged, or not an edgeidx model ({error})") from error
+    raise ModelError(f"{path}: model format {version} needs a later edgeidx")

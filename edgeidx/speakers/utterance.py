@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgeidx.kernels.jit import steady
 from edgeidx.kernels.networks import VoiceNetwork, embed, voice_network
 from edgeidx.speakers.features import cepstra, cepstral_transform
 from edgeidx.speakers.model import Model
@@ -24,14 +25,16 @@ class Describer:
 
     def __init__(self, model: Model) -> None:
         self._features, self._transform = model.features, cepstral_transform(model.features)
-        self._recognition, self._voice = voice_network(model.recognition_network), voice_network(model.voice_network)
+        self._recognition, self._voice = voice_network(model.packed_recognition), voice_network(model.packed_voice)
+        self._embed = steady(embed)  # the recognition network is the voice network, trained further
         self._size = model.voice_network["output"].shape[1]
 
     def _direction(self, network: VoiceNetwork, mel: np.ndarray) -> np.ndarray:
-        steps = np.pad(mel, ((0, -len(mel) % STEP_FRAMES), (0, 0)), "wrap").reshape(-1, STEP_FRAMES, mel.shape[1])
+        frames = np.pad(mel, ((0, -len(mel) % STEP_FRAMES), (0, 0)), "wrap")
+        steps = np.ascontiguousarray(frames, np.float32).reshape(-1, STEP_FRAMES, mel.shape[1])
         ticks = np.empty((len(steps), STEP_TICKS, self._size), np.float32)
         for step, out in zip(steps, ticks, strict=True):
-            embed(network, step, out)
+            self._embed(network, step, out)
         # The first ticks' windows still reach into whatever the network heard before.
         vector = ticks.reshape(-1, self._size)[2 * DELAY_TICKS :].sum(axis=0)
         return vector / (np.linalg.norm(vector) + 1e-9)

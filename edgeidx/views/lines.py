@@ -17,10 +17,22 @@ def _share(total: Total) -> str:
     return f"{_who(total.speaker, total.name)} {total.seconds:.0f} s in {total.turns} turn{'s' * (total.turns != 1)}"
 
 
+def condition(status: events.Status) -> str:
+    notes = [status.problem, status.clipping > 0.001 and "clipping", status.recording and "being recorded"]
+    return "; ".join([status.state, *(note for note in notes if note)])
+
+
 def describe(event: Event) -> str | None:
     match event:
         case events.MeetingStart():
-            text = f"meeting {event.meeting} began in {event.room}"
+            text = f"meeting {event.meeting} began in {event.room}" + (f": {event.label}" if event.label else "")
+        case events.Snapshot() if event.meeting:
+            floor = f"; {_who(event.speaker, event.names.get(event.speaker))} has the floor" if event.speaker else ""
+            text = f"meeting {event.meeting} is under way in {event.room}{floor}"
+        case events.Status():
+            text = condition(event)
+        case events.RemoteStart():
+            text = "someone is talking through the loudspeaker"
         case events.SpeakerChange():
             text = f"{_who(event.speaker, event.name)} has the floor (confidence {event.confidence:.2f})"
         case events.SpeakerMerge():
@@ -31,9 +43,8 @@ def describe(event: Event) -> str | None:
             text = f"no audio for {event.seconds:.1f} s"
         case events.MeetingEnd():
             count = len(event.totals)
-            text = f"meeting ended with {count} speaker{'s' * (count != 1)}{':' * bool(count)} " + ", ".join(
-                map(_share, event.totals)
-            )
+            shares = f" with {count} speaker{'s' * (count != 1)}: {', '.join(map(_share, event.totals))}"
+            text = "meeting ended" + shares * bool(count)
         case _:
             return None
     return f"{minutes(event.start):>8}  {text}"

@@ -1,13 +1,15 @@
 import pytest
 
-from edgeidx.audio.microphone import Device, choose_device
+from edgeidx.audio.devices import Device, choose_device
 from edgeidx.errors import AudioError
 
 NAMES = ["USB Mic: Audio (hw:1,0)", "USB Mic: Audio (hw:2,0)", "Table array (hw:3,0)", "sysdefault", "default"]
 DEVICES = [Device(index, name, 48000, 2, name == "default") for index, name in enumerate(NAMES)]
 
 
-@pytest.mark.parametrize(("name", "index"), [("", 4), ("default", 4), ("table ARRAY", 2), ("hw:2", 1)])
+@pytest.mark.parametrize(
+    ("name", "index"), [("", 4), ("default", 4), ("table ARRAY", 2), ("hw:2", 1), ("Table array (hw:0,0)", 2)]
+)
 def test_a_whole_name_or_a_unique_part_picks_a_device(name, index):
     assert choose_device(name, DEVICES).index == index
 

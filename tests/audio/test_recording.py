@@ -9,7 +9,7 @@ from edgeidx.errors import AudioError
 
 def read(path, channel=0):
     recording = Recording(path, channel)
-    return np.concatenate(list(recording.blocks())), recording.damage
+    return np.concatenate([block.samples for block in recording.blocks()]), recording.damage
 
 
 @pytest.mark.parametrize(

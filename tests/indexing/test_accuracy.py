@@ -9,11 +9,11 @@ import soundfile
 from bench.accuracy import PAPER, measure
 from bench.conditions import CONDITIONS
 from bench.running import Labelled, read_set, replay, run
-from bench.scoring import read_rttm
 from edgeidx.events import SpeakerChange
+from edgeidx.fitting.labels import read_labels
 from edgeidx.settings import Config
 
-TURNS = read_rttm(Path(__file__).parents[1] / "demo.rttm")
+TURNS = read_labels(Path(__file__).parents[1] / "demo.rttm")
 
 
 @pytest.mark.parametrize(

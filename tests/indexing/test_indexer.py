@@ -5,53 +5,25 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from invariants import check_invariants, of
 
 from bench.running import replay, run
-from bench.scoring import figures, floor_changes, read_rttm, tally, within
+from bench.scoring import figures, tally
 from edgeidx import events
 from edgeidx.config import load_config, parse_config
+from edgeidx.fitting.labels import read_labels
+from edgeidx.fitting.scoring import within
 from edgeidx.indexing.indexer import Indexer
-from edgeidx.meeting import Meeting
 from edgeidx.settings import Config
 
 TESTS = Path(__file__).parents[1]
-TRUTH = read_rttm(TESTS / "demo.rttm")
+TRUTH = read_labels(TESTS / "demo.rttm")
 CONFIGS = {
     "default": Config(),
     "paper": load_config(TESTS.parent / "examples" / "paper.toml"),
     "quick": parse_config("tracker.latency_seconds = 0.5"),
     "patient": parse_config("tracker.latency_seconds = 5"),
 }
-
-
-def of(kind, stream):
-    return [event for event in stream if isinstance(event, kind)]
-
-
-def check_invariants(stream, latency):
-    changes = of(events.SpeakerChange, stream)
-    # A turn that the end of the input cuts under half a second can already have been announced.
-    assert [(each.start, each.speaker) for each in changes if each.start + 0.5 < stream[-1].start] == [
-        (t.start, t.speaker) for t in floor_changes(replay(stream, True))
-    ]
-    assert [each.previous for each in changes] == [None, *(each.speaker for each in changes[:-1])]
-    assert all(each.start < each.decided and 0 <= each.confidence <= 1 for each in changes)
-    assert sum(each.decided - each.start > latency + 1e-6 for each in changes) <= 0.05 * len(changes)
-    speech = [each.kind for each in of(events.SpeechStart | events.SpeechEnd, stream)]
-    assert speech == ["speech.start", "speech.end"] * (len(speech) // 2)
-    meeting, turn_ids = Meeting(), set()
-    for event in stream:
-        spans = [event] if isinstance(event, events.Turn) else getattr(event, "turns", [])
-        named = [getattr(event, "speaker", None), getattr(event, "into", None), *getattr(event, "speakers", [])]
-        assert not {*named, *(span.speaker for span in spans)} & set(meeting.merged)
-        assert set(getattr(event, "replaces", [])) <= turn_ids
-        turn_ids = turn_ids - set(getattr(event, "replaces", [])) | {span.id for span in spans}
-        meeting.apply(event)
-    assert sorted(map(repr, stream[-1].totals)) == sorted(map(repr, meeting.totals()))
-    ends = {}
-    for turn in meeting.turns():
-        assert ends.get(turn.speaker, 0) <= turn.start < turn.end <= stream[-1].start
-        ends[turn.speaker] = turn.end
 
 
 @pytest.fixture(scope="module")

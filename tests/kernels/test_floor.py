@@ -6,10 +6,10 @@ from bench.running import replay
 from bench.scoring import floor_changes
 from edgeidx.events import SpeakerChange
 from edgeidx.indexing.ledger import Decision, Ledger
+from edgeidx.indexing.tuning import Tuning
 from edgeidx.kernels.floor import decide, new_floor
 from edgeidx.kernels.roster import new_roster
 from edgeidx.kernels.timeline import Timeline
-from edgeidx.kernels.tuning import Tuning
 
 stretches = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3), st.integers(1, 30)), min_size=1, max_size=25)
 

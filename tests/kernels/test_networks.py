@@ -22,7 +22,7 @@ def convolve(weights, rows):
 
 
 def test_voice_vectors(model):
-    network, found = voice_network(model.voice_network), np.empty((10, 5, 128), "f4")
+    network, found = voice_network(model.packed_voice), np.empty((10, 5, 128), "f4")
     for step in range(10):
         embed(network, MEL[20 * step : 20 * step + 20], found[step])
     expected = apply(model.voice_network["output"], convolve(model.voice_network, MEL))
@@ -31,7 +31,7 @@ def test_voice_vectors(model):
 
 def test_activity(model):
     weights, levels = model.activity_network, np.random.default_rng(1).uniform(0, 1, (50, 3)).astype("f4")
-    network, found = activity_network(weights), np.empty((16, 3), "f4")
+    network, found = activity_network(model.packed_activity), np.empty((16, 3), "f4")
     for step in range(10):
         detect(network, MEL[20 * step : 20 * step + 20], levels[5 * step : 5 * step + 5], found)
 

@@ -3,33 +3,29 @@ import re
 import signal
 import subprocess
 import time
-from datetime import datetime
 
 import pytest
 import soundfile
 import soxr
-from harness import edgeidx, of
+from harness import edgeidx, moment, of
 
-from bench.scoring import floor_changes, read_rttm
-from edgeidx.cli.demo import RECORDING
+from bench.scoring import floor_changes
+from edgeidx.fitting.labels import read_labels
+from edgeidx.places import DEMO_RECORDING
 
 
 def changes(events):
     return [(event["start"], event["speaker"]) for event in of("speaker.change", events)]
 
 
-def moment(text):
-    return datetime.fromisoformat(text).timestamp()
-
-
 def test_a_file_gives_the_floor_changes_of_its_live_index(room, tmp_path):
     began = time.time()
-    daemon = room.start("run", "--input", RECORDING, "--speed", 0)
+    daemon = room.start("run", "--input", DEMO_RECORDING, "--speed", 0)
     room.until("meeting.end")
     assert daemon.wait() == 0
-    edgeidx("index", RECORDING, "--out", tmp_path, "--live")
+    edgeidx("index", DEMO_RECORDING, "--out", tmp_path, "--live")
     assert changes(room.events) == [
-        (turn.start, turn.speaker) for turn in floor_changes(read_rttm(tmp_path / "demo.rttm"))
+        (turn.start, turn.speaker) for turn in floor_changes(read_labels(tmp_path / "demo.rttm"))
     ]
 
     first = room.events[0]
@@ -84,7 +80,7 @@ def test_a_signal_closes_the_open_turn(room, demo, stop):
 def test_a_second_daemon_on_the_endpoint_is_refused(room):
     first = room.start("run", "--input", "-", stdin=subprocess.PIPE)
     run = room.until("status")["run"]
-    second = edgeidx("run", "--config", room.config, "--input", RECORDING)
+    second = edgeidx("run", "--config", room.config, "--input", DEMO_RECORDING)
     assert (second.returncode, "Address already in use" in second.stderr) == (1, True)
     first.terminate()
     assert room.until("meeting.end")["run"] == run
@@ -92,7 +88,7 @@ def test_a_second_daemon_on_the_endpoint_is_refused(room):
 
 def test_watch_prints_what_a_subscriber_receives(room):
     watchers = [room.start("watch", *flags, stdout=subprocess.PIPE, text=True) for flags in ([], ["--json"])]
-    room.start("run", "--input", RECORDING, "--speed", 10)
+    room.start("run", "--input", DEMO_RECORDING, "--speed", 10)
     end = room.until("meeting.end")
     assert next(event for event in map(json.loads, watchers[1].stdout) if event["type"] == "meeting.end") == end
     assert "3 speakers: S1" in next(line for line in watchers[0].stdout if "meeting ended" in line)
@@ -123,16 +119,19 @@ def test_a_real_meeting_through_a_48_khz_microphone(room, pulse, meeting, tmp_pa
 
 def test_a_missing_device_never_falls_back(room, pulse):
     room.configure("audio.device = 'Ceiling array'")
-    for command in ("run", "check"):
-        result = edgeidx(command, "--config", room.config, env=pulse)
-        assert result.returncode == 1
-        assert "no input matches [audio] device 'Ceiling array'; found: 'pulse'" in result.stderr
+    message, result = (
+        "no input matches [audio] device 'Ceiling array'; found: 'pulse'",
+        room.edgeidx("check", env=pulse),
+    )
+    assert (result.returncode, message in result.stderr) == (1, True)
+    room.start("run", env=pulse)
+    assert message in room.until("status", state="no device")["problem"]
 
 
 def test_devices_and_check_see_the_microphone(room, pulse):
     assert edgeidx("devices", env=pulse).stdout.startswith("pulse\t")
-    assert "is silent" in edgeidx("check", env=pulse).stderr
-    with subprocess.Popen(["paplay", "-d", "room", RECORDING], env=pulse) as player:
-        result = edgeidx("check", env=pulse)
+    assert "is silent" in edgeidx("check", "--seconds", 3, env=pulse).stderr
+    with subprocess.Popen(["paplay", "-d", "room", DEMO_RECORDING], env=pulse) as player:
+        result = edgeidx("check", "--seconds", 3, env=pulse)
         player.terminate()
     assert (result.returncode, "microphone: good" in result.stdout) == (0, True)

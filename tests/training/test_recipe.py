@@ -7,9 +7,9 @@ import soundfile
 from conftest import lacking
 
 from bench.running import run
-from bench.scoring import read_rttm
 from edgeidx.cli import main
-from edgeidx.kernels.networks import activity_network, detect, embed, voice_network
+from edgeidx.fitting.labels import read_labels
+from edgeidx.kernels.networks import activity_network, detect, embed, pack_network, voice_network
 from edgeidx.settings import Config
 from edgeidx.speakers.model import load_model
 
@@ -42,7 +42,7 @@ def extra():
 def folder(tmp_path_factory, demo):
     folder, rng = tmp_path_factory.mktemp("corpus"), np.random.default_rng(0)
     rows = ["path\tuse\tspeaker\ttext", "hiss.wav\tnoise\t\t", "room.wav\troom\t\t", "absent.wav\tevaluate\tnobody\t"]
-    for index, (start, end, speaker) in enumerate(read_rttm(Path(__file__).parents[1] / "demo.rttm")):
+    for index, (start, end, speaker) in enumerate(read_labels(Path(__file__).parents[1] / "demo.rttm")):
         soundfile.write(folder / f"{index}.flac", demo[int(start * 16000) - 3000 : int(end * 16000) + 3000], 16000)
         rows.append(f"{index}.flac\ttrain\t{speaker if index < 9 else ''}\t{TEXTS.get(index, '')}")
     soundfile.write(folder / "hiss.wav", rng.normal(0, 0.1, 32000), 16000)
@@ -85,7 +85,10 @@ def test_the_kernels_compute_what_was_trained():
     mel, levels = torch.randn(2, 1000, 80) * 3 - 10, torch.rand(2, 250, 3)
     voice, activity = VoiceNetwork(80, 3), ActivityNetwork(80)
     voice(mel), activity(mel[:, 2:], levels[:, 4:], None)  # gives the batch norms statistics to fold in
-    voice_kernel, activity_kernel = voice_network(voice.eval().export()), activity_network(activity.eval().export())
+    voice_kernel, activity_kernel = (
+        voice_network(pack_network(voice.eval().export())),
+        activity_network(pack_network(activity.eval().export())),
+    )
     vectors, probabilities = np.empty((50, 5, 128), "f4"), np.empty((16, 3), "f4")
     for step in range(50):
         frames = mel[0, 20 * step : 20 * step + 20].numpy()

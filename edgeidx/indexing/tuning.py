@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgeidx.settings import Config
+from edgeidx.timing import TICK_SECONDS
+
 
 class Tuning(NamedTuple):
     eigenvoice_share: float = 0.27  # of a voice vector's squared length; the network has the rest
@@ -62,3 +65,16 @@ class Tuning(NamedTuple):
     def packed(self) -> np.ndarray:
         """As one record, which costs a kernel's caller far less than so many numbers."""
         return np.array([self], [(name, "f8") for name in self._fields])
+
+
+def tuning_for(config: Config) -> Tuning:
+    tuning = Tuning(
+        speech_threshold=config.speech.threshold,
+        pause_ticks=round(config.speech.pause_seconds / TICK_SECONDS),
+        merge_similarity=config.tracker.same_voice,
+    )
+    # One setting moves both thresholds for telling voices apart: that between speakers, and that for a block.
+    similarity = tuning.newcomer_similarity + (tuning.merge_similarity - Tuning().merge_similarity) / 2
+    return tuning._replace(
+        newcomer_similarity=similarity, overlap_odds=tuning.overlap_odds if config.tracker.overlap else -np.inf
+    )

@@ -1,0 +1,11 @@
+import argparse
+import sys
+
+from edgeidx.keys import make_keys, read_keys
+from edgeidx.settings import Config
+
+
+def run(arguments: argparse.Namespace, _config: Config) -> None:
+    secret = make_keys(arguments.stem)
+    print(f"Keep {secret} on this host. Give the other side this public key:", file=sys.stderr)
+    print(read_keys(secret)[0].decode())

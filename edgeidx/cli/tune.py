@@ -1,0 +1,41 @@
+import argparse
+import os
+from functools import partial
+
+import msgspec
+
+from edgeidx.cli.progress import progress_bar
+from edgeidx.cli.workers import in_parallel
+from edgeidx.fitting.examples import read_examples
+from edgeidx.fitting.search import LEAST_GAIN, changes, error, search
+from edgeidx.indexing.warmup import warm_up
+from edgeidx.settings import Config
+from edgeidx.speakers.model import load_model
+
+
+def run(arguments: argparse.Namespace, config: Config) -> None:
+    examples, model = read_examples(arguments.files, arguments.labels, config.audio), load_model(config.model.path)
+    jobs, fitting = len(os.sched_getaffinity(0)), partial(error, examples, model, held_out=False)
+    warm_up(config, model)
+    with progress_bar(transient=True) as progress:
+        task = progress.add_task("tuning", total=None)
+
+        def errors(candidates: list[Config]) -> list[float]:
+            progress.advance(task, len(candidates))
+            return list(in_parallel(fitting, candidates, min(jobs, len(candidates))))
+
+        tuned, fitted = search(config, errors)
+        before, after = (error(examples, model, each, held_out=True) for each in (config, tuned))
+    minutes = sum(example.seconds for example in examples) / 60
+    print(f"# Live diarization error in {minutes:.1f} minutes of labelled audio, before and after:")
+    print(f"#   the first two thirds, which were searched: {fitted[0]:.1f}% and {fitted[1]:.1f}%")
+    print(f"#   the last third, which was held out:        {before:.1f}% and {after:.1f}%")
+    if before - after < LEAST_GAIN:
+        yours = "The defaults" if not changes(Config(), config) else "Your settings"
+        print(f"# {yours} are as good. Change nothing.")
+        return
+    print("# Put these in config.toml:")
+    for section, values in changes(config, tuned).items():
+        print(f"[{section}]")
+        for key, value in values.items():
+            print(f"{key} = {msgspec.json.encode(value).decode()}")

@@ -1,0 +1,126 @@
+"""What a daemon can be told over its control socket, and a client for that. docs/control.md has the wire format."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import msgspec
+import zmq
+from msgspec import Meta, Struct
+
+from edgeidx import places
+from edgeidx.endpoints import for_connecting
+from edgeidx.errors import CommandError, NoAnswerError
+from edgeidx.keys import read_keys
+from edgeidx.settings import Config
+from edgeidx.sockets import connect
+
+TIMEOUT_SECONDS = 3.0
+
+
+class Command(Struct, tag_field="command", forbid_unknown_fields=True):
+    pass
+
+
+class GetStatus(Command, tag="status"):
+    pass
+
+
+class GetIndex(Command, tag="index"):
+    pass
+
+
+class NewMeeting(Command, tag="new-meeting"):
+    label: Annotated[str, Meta(max_length=200, pattern=r"^[^\x00-\x1f\x7f-\x9f]*\Z")] | None = None
+
+
+class EndMeeting(Command, tag="end-meeting"):
+    pass
+
+
+class Pause(Command, tag="pause"):
+    pass
+
+
+class Resume(Command, tag="resume"):
+    pass
+
+
+class Name(Command, tag="name"):
+    speaker: str
+    name: str | None = None
+
+
+class Merge(Command, tag="merge"):
+    speaker: str
+    into: str
+
+
+class Expect(Command, tag="speakers"):
+    count: int
+
+
+class Remote(Command, tag="remote"):
+    talking: bool
+
+
+class Reload(Command, tag="reload"):
+    pass
+
+
+class Listen(Command, tag="listen"):
+    """Borrow the input: `start` gives a token, `more` the audio since the last call, and `stop` ends it."""
+
+    action: Literal["start", "more", "stop"]
+    token: str = ""
+
+
+AnyCommand = (
+    GetStatus | GetIndex | NewMeeting | EndMeeting | Pause | Resume | Name | Merge | Expect | Remote
+    | Reload | Listen
+)  # fmt: skip
+
+
+def control_endpoint(config: Config) -> str:
+    return config.control.endpoint or f"ipc://{places.runtime_folder(config.publish) / 'control'}"
+
+
+class Controller:
+    """Sends commands, one at a time. For CURVE, give the daemon's public key and the path of your secret key."""
+
+    def __init__(self, endpoint: str, server_key: str = "", secret_key: str | Path = "") -> None:
+        self._endpoint = endpoint
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.REQ)
+        # So that one request without an answer neither blocks the next nor is taken for its answer.
+        self._socket.set(zmq.REQ_RELAXED, 1)
+        self._socket.set(zmq.REQ_CORRELATE, 1)
+        connect(self._socket, endpoint, server_key, secret_key)
+
+    @classmethod
+    def for_config(cls, config: Config) -> Self:
+        """For the daemon on this host that runs with `config`."""
+        secret_key = config.publish.secret_key if config.control.allowed_keys else ""
+        server_key = read_keys(secret_key)[0].decode() if secret_key else ""
+        return cls(for_connecting(control_endpoint(config)), server_key, secret_key)
+
+    def request(self, command: Command, timeout: float = TIMEOUT_SECONDS) -> tuple[dict[str, Any], list[bytes]]:
+        """The reply, and any frames of audio that came with it."""
+        self._socket.send(msgspec.json.encode(command))
+        if not self._socket.poll(int(1000 * timeout)):
+            raise NoAnswerError(f"no answer on {self._endpoint}: is the daemon running, and may this user reach it?")
+        body, *audio = self._socket.recv_multipart()
+        reply = msgspec.json.decode(body)
+        if "error" in reply:
+            raise CommandError(reply["error"])
+        return reply, audio
+
+    def send(self, command: Command) -> dict[str, Any]:
+        return self.request(command)[0]
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,1 @@
+"""Fitting the settings to a room, from labelled recordings."""

@@ -1,0 +1,36 @@
+"""A meeting's turns that can no longer be revised, in a table of fixed size."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+# Two days of lively talk. After that, each new turn takes the place of the oldest.
+MOST_TURNS = 65536
+
+TurnKey = tuple[int, int, int]  # first tick, past-the-end tick, the tracker's speaker number
+_TURN = np.dtype([("id", "i4"), ("number", "i4"), ("start", "i8"), ("ticks", "i4")])
+
+
+class Archive:
+    def __init__(self) -> None:
+        self._turns, self._added = np.zeros(MOST_TURNS, _TURN), 0
+
+    def add(self, turn_id: int, key: TurnKey) -> None:
+        start, end, number = key
+        self._turns[self._added % MOST_TURNS] = turn_id, number, start, end - start
+        self._added += 1
+
+    def rename(self, absorbed: int, survivor: int) -> None:
+        numbers = self._turns["number"][: self._added]
+        numbers[numbers == absorbed] = survivor
+
+    def __iter__(self) -> Iterator[tuple[int, TurnKey]]:
+        for turn_id, number, start, ticks in self._turns[: self._added].tolist():
+            yield turn_id, (start, start + ticks, number)
+
+    def __getstate__(self) -> tuple[np.ndarray, int]:
+        return self._turns[: self._added], self._added
+
+    def __setstate__(self, state: tuple[np.ndarray, int]) -> None:
+        self._turns, self._added = np.zeros(MOST_TURNS, _TURN), state[1]
+        self._turns[: self._added] = state[0]

@@ -1,0 +1,96 @@
+"""Puts a daemon together, and takes it apart again."""
+
+import gc
+import logging
+import os
+import resource
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+from edgeidx import places
+from edgeidx.audio.capture import Capture
+from edgeidx.audio.pace import uptime
+from edgeidx.audio.sources import FileSource, Source
+from edgeidx.indexing.indexer import Indexer
+from edgeidx.indexing.warmup import warm_up
+from edgeidx.kernels import cache
+from edgeidx.service.checkpoint import Checkpoint
+from edgeidx.service.control import ControlSocket
+from edgeidx.service.daemon import Daemon
+from edgeidx.service.intake import Intake
+from edgeidx.service.meeting_log import MeetingLog
+from edgeidx.service.pausing import PauseMarker
+from edgeidx.service.publisher import Publisher, room_name
+from edgeidx.service.stamper import Calendar, Stamper
+from edgeidx.service.voices import VoiceWatcher
+from edgeidx.settings import Config
+from edgeidx.speakers.model import load_model
+
+# How long live input waits at the start for the known voices.
+VOICES_SECONDS = 0.5
+_RESTARTED = "EDGEIDX_COMPILED"
+
+log = logging.getLogger(__name__)
+
+
+def _shed_compiler() -> None:
+    """Compiling takes hundreds of MiB that are never given back, so start again from the cache, as the same process."""
+    if cache.compiled and all(cache.compiled.values()) and not os.environ.get(_RESTARTED):
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {_RESTARTED: "1"})
+
+
+def _tidy(runtime: Path) -> None:
+    with suppress(OSError):
+        (runtime / "control").unlink(missing_ok=True)
+        runtime.rmdir()
+
+
+def serve(config: Config, config_path: Path | None, open_input: Callable[[], Source] | None, may_restart: bool) -> None:
+    """`open_input` stands in for the microphone. With `may_restart`, this process's command line may be run again."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would hold the room's audio
+    with ExitStack() as stack:
+        # Binding comes first: a second daemon is refused before it touches the first one's files, and waiting
+        # subscribers have connected by the time of the first event.
+        publisher = stack.enter_context(closing(Publisher(config.publish)))
+        runtime = places.make_runtime_folder(config.publish)
+        control = stack.enter_context(closing(ControlSocket(config)))
+        stack.callback(_tidy, runtime)
+        model = load_model(config.model.path)
+        warm_up(config, model)
+        if may_restart:
+            _shed_compiler()
+        gc.freeze()  # or a full collection would stop the loop for as long as it takes to walk all of numba
+
+        source, indexer, voices = open_input and open_input(), Indexer(config, model), VoiceWatcher(config, model)
+        # A file played again is another meeting, not the rest of the last.
+        is_file, name = isinstance(source, FileSource), source.name if source else Capture.name
+        voices.wait(None if is_file else VOICES_SECONDS)
+        checkpoint = Checkpoint(None if is_file else runtime, indexer, (model.digest, name))
+        calendar, reached = checkpoint.resume() or (Calendar(), None)
+        now = uptime()
+        marker = PauseMarker(places.pause_marker(config.publish), runtime / "paused")
+        intake = Intake(source or Capture(config.audio, marker.is_set(), reached and now), indexer, calendar.clock)
+        stack.callback(intake.source.close)
+        intake.pause(marker.is_set())
+
+        daemon = Daemon(
+            config=config,
+            config_path=config_path,
+            indexer=indexer,
+            intake=intake,
+            publisher=publisher,
+            control=control,
+            stamper=Stamper(room_name(config.publish), name, calendar),
+            voices=voices,
+            checkpoint=checkpoint,
+            meeting_log=stack.enter_context(closing(MeetingLog(config.meetings))),
+            pause_marker=marker,
+        )
+        for number, flag in ((signal.SIGTERM, "stopping"), (signal.SIGINT, "stopping"), (signal.SIGHUP, "reloading")):
+            signal.signal(number, lambda *_, flag=flag: setattr(daemon, flag, True))
+        doing = "paused" if intake.paused else f"listening to the {name}"
+        log.info("%s, publishing on %s%s", doing, config.publish.endpoint, "; the meeting goes on" if reached else "")
+        daemon.run(reached and now - reached)
