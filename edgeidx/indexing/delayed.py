@@ -32,14 +32,16 @@ class DelayedTracker(Tracker):
         window = self._window
         return [*super()._tables(segments), window.blocks, window.activity, window.vectors, window.running]
 
+    def _think_again(self, now: int, depth: int) -> None:
+        self._reconsider(self.roster, self._chain, self._scratch, self._tuning, self.timeline, now, depth)
+
     def step(self, now: int, reconsider: bool) -> None:
-        suspected = self._track(
-            self._evidence, self._window, self.roster, self._chain, self._tuning, self.timeline, now
-        )
+        state = self._window, self.roster, self._chain, self._tuning, self.timeline
+        suspected = self._track(self._evidence, *state, now)
         if reconsider:  # a split would take the number that the suspected newcomer is going by
-            self._reconsider(self.roster, self._chain, self._scratch, self._tuning, self.timeline, now, not suspected)
+            self._think_again(now, recluster.ROUND_WITHOUT_SPLIT if suspected else recluster.ROUND)
 
     def conclude(self, now: int) -> None:
         for block in range(1, len(self._window.blocks)):
             settle(self._window, block, self.roster, self.timeline, now)
-        recluster.conclude(self.roster, self._chain, self._scratch, self._tuning, self.timeline, now)
+        self._think_again(now, recluster.EVERYTHING)

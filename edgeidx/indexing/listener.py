@@ -43,6 +43,7 @@ def _voices(model: Model, boundary_frames: int) -> Voices:
         counts=aligned_zeros(gaussians),
         sums=aligned_zeros(gaussians, columns),
         glr=glr_plan(boundary_frames, min(BOUNDARY_CEPSTRA, model.features.cepstra), iterations=2, correlation=0),
+        quiet_steps=np.zeros(1, np.int64),
     )
 
 
@@ -105,5 +106,5 @@ class Listener(Ear):
             activity[end:] = 1, 0, 0
 
     def forget(self) -> None:
-        """Wipe the frames of speech that are kept for GLR."""
-        self.evidence.speech[:], self.evidence.spoken[:] = 0, 0
+        """Wipe the speech that is kept for GLR, and wake the voice network, so that quiet replaces what it holds."""
+        self.evidence.speech[:], self.evidence.spoken[:], self._voices.quiet_steps[:] = 0, 0, 0

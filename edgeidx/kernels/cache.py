@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from llvmlite import binding
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
@@ -62,7 +63,12 @@ class KernelCache(NullCache):
         if checksum != hashlib.sha256(payload).digest():
             log.warning("%s: damaged; compiling it again", path)
             return None
-        return CompileResult._rebuild(target_context, *pickle.loads(payload))
+        parts = pickle.loads(payload)
+        result, (_name, _kind, (_machine_code, bitcode)) = CompileResult._rebuild(target_context, *parts), parts[0]
+        # Parsed, the bitcode takes megabytes, and it is needed only if a caller has yet to be compiled.
+        result.library._shared_module = None
+        result.library._get_module_for_linking = functools.cache(lambda: binding.parse_bitcode(bitcode))
+        return result
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         path, payload = self._path(sig, cres.codegen), serialize.dumps(cres._reduce())

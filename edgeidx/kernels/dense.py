@@ -3,7 +3,7 @@
 import numpy as np
 
 from edgeidx.kernels.jit import helper, kernel
-from edgeidx.kernels.lanes import WIDTH, aligned_zeros, load, maximum, padded, store
+from edgeidx.kernels.lanes import ROOMY, WIDENS, WIDTH, Lanes, aligned_zeros, load, maximum, padded, store
 
 ROWS = 5
 
@@ -11,14 +11,22 @@ ROWS = 5
 def pack(weights: np.ndarray, bias: np.ndarray | float = 0.0) -> np.ndarray:
     """Lay `x @ weights + bias` out for `affine`: (panels, 1 + inputs, 16), with the bias first.
 
-    Outputs are padded with zeros to a multiple of 16.
+    Outputs are padded with zeros to a multiple of 16. Weights that come as float16 stay so if the CPU widens them
+    cheaply: fetching them is half of a network's cost.
     """
     inputs, outputs = weights.shape
-    matrix = np.zeros((1 + inputs, padded(outputs)), np.float32)
+    dtype = np.float16 if weights.dtype == np.float16 and WIDENS else np.float32
+    matrix = np.zeros((1 + inputs, padded(outputs)), dtype)
     matrix[0, :outputs], matrix[1:, :outputs] = bias, weights
-    panels = aligned_zeros(padded(outputs) // WIDTH, 1 + inputs, WIDTH)
+    panels = aligned_zeros(padded(outputs) // WIDTH, 1 + inputs, WIDTH, dtype=dtype)
     panels[:] = matrix.reshape(1 + inputs, -1, WIDTH).swapaxes(0, 1)
-    return panels
+    return panels.view(np.uint16) if dtype is np.float16 else panels
+
+
+@helper
+def _store_rows(out: np.ndarray, first: int, column: int, rows: tuple[Lanes, ...], floor: float) -> None:
+    for row in range(min(ROWS, len(out) - first)):
+        store(out[first + row], column, maximum(rows[row], floor))
 
 
 @kernel
@@ -26,29 +34,27 @@ def affine(source: np.ndarray, stride: int, panels: np.ndarray, floor: float, ou
     """Row r of `out` is the packed map of the inputs that start at row `r * stride` of `source`.
 
     The inputs may span several rows, which makes this a convolution over time. Results are raised
-    to `floor`: 0 for a ReLU, minus infinity for none. Five rows share each load of the weights.
+    to `floor`: 0 for a ReLU, minus infinity for none. Five rows share each load of the weights, and
+    where there are registers enough, two panels share each load of the inputs.
     """
     flat = source.reshape(-1)
-    hop, inputs, last, width = stride * source.shape[1], panels.shape[1] - 1, len(out) - 1, out.shape[1]
-    for first in range(0, len(out), ROWS):
-        # Past the end, the last row is simply computed again.
-        r1, r2, r3, r4 = min(first + 1, last), min(first + 2, last), min(first + 3, last), min(first + 4, last)
-        x0, x1, x2, x3, x4 = flat[first * hop :], flat[r1 * hop :], flat[r2 * hop :], flat[r3 * hop :], flat[r4 * hop :]
-        for index in range(len(panels)):
-            panel, column = panels[index], index * WIDTH
-            y0 = y1 = y2 = y3 = y4 = load(panel, 0)
+    hop, inputs, last = stride * source.shape[1], panels.shape[1] - 1, len(out) - 1
+    for index in range(0, len(panels), 1 + ROOMY):
+        # Past the end, the last panel or row is simply computed again.
+        partner = min(index + 1, len(panels) - 1)
+        left, right = panels[index], panels[partner]
+        for first in range(0, len(out), ROWS):
+            x0, x1, x2 = flat[first * hop :], flat[min(first + 1, last) * hop :], flat[min(first + 2, last) * hop :]
+            x3, x4 = flat[min(first + 3, last) * hop :], flat[min(first + 4, last) * hop :]
+            y0 = y1 = y2 = y3 = y4 = load(left, 0)
+            z0 = z1 = z2 = z3 = z4 = load(right, 0)
             for i in range(inputs):
-                weights = load(panel, (i + 1) * WIDTH)
-                y0 += weights * x0[i]
-                y1 += weights * x1[i]
-                y2 += weights * x2[i]
-                y3 += weights * x3[i]
-                y4 += weights * x4[i]
-            store(out, first * width + column, maximum(y0, floor))
-            store(out, r1 * width + column, maximum(y1, floor))
-            store(out, r2 * width + column, maximum(y2, floor))
-            store(out, r3 * width + column, maximum(y3, floor))
-            store(out, r4 * width + column, maximum(y4, floor))
+                w, v = load(left, (i + 1) * WIDTH), load(right, (i + 1) * WIDTH)
+                y0, y1, y2, y3, y4 = y0 + w * x0[i], y1 + w * x1[i], y2 + w * x2[i], y3 + w * x3[i], y4 + w * x4[i]
+                z0, z1, z2, z3, z4 = z0 + v * x0[i], z1 + v * x1[i], z2 + v * x2[i], z3 + v * x3[i], z4 + v * x4[i]
+            _store_rows(out, first, index * WIDTH, (y0, y1, y2, y3, y4), floor)
+            if ROOMY:  # otherwise the compiler drops all that led here
+                _store_rows(out, first, partner * WIDTH, (z0, z1, z2, z3, z4), floor)
 
 
 @helper

@@ -17,6 +17,9 @@ from edgeidx.timing import DELAY_TICKS, STEP_FRAMES, STEP_SAMPLES, STEP_TICKS, T
 BOUNDARY_BLOCKS = 4
 # Its score depends on how many frames it sees, so each side has the same number every time.
 BOUNDARY_FRAMES = 60
+# The voice network rests once the chance of speech has been this low for so many steps. What it has then last
+# heard is the same quiet room as what it misses, so it needs no catching up.
+FAINT_SPEECH, RESTING_STEPS = 0.05, 10
 
 
 class Evidence(NamedTuple):
@@ -52,6 +55,7 @@ class Voices(NamedTuple):
     counts: np.ndarray
     sums: np.ndarray
     glr: GlrPlan
+    quiet_steps: np.ndarray
 
 
 @helper
@@ -106,7 +110,12 @@ def hear(
 @kernel
 def describe(spectra: Spectra, voices: Voices, evidence: Evidence) -> None:
     """Fill in the rest of the evidence, for the ticks that its activity calls speech."""
-    embed(voices.network, spectra.mel[-STEP_FRAMES:], voices.tick_vectors)
+    voices.quiet_steps[0] += 1
+    for nobody in evidence.activity[-STEP_TICKS - DELAY_TICKS :, 0]:
+        if nobody < 1 - FAINT_SPEECH:
+            voices.quiet_steps[0] = 0
+    if voices.quiet_steps[0] <= RESTING_STEPS:
+        embed(voices.network, spectra.mel[-STEP_FRAMES:], voices.tick_vectors)
     affine(spectra.mel, 1, spectra.transform, -np.inf, spectra.cepstra)
     block_activity = evidence.activity[-STEP_TICKS - DELAY_TICKS : -DELAY_TICKS]
     frames = _keep_speech(spectra, block_activity, evidence)

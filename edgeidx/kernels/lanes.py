@@ -4,20 +4,28 @@ LLVM maps them to one AVX-512 register, two of AVX2 or four of NEON, so one sour
 everywhere. `+ - * /` work lane by lane, and a plain number stands for sixteen copies of itself.
 """
 
+import math
 import operator
+import platform
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from edgeidx.kernels.jit import helper
 
 WIDTH = 16
 Lanes: TypeAlias = Any
+
+_FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
+# Whether 32 lanes' worth of registers exist, against 8 elsewhere; and whether float16 widens in one instruction.
+ROOMY = "+avx512f" in _FEATURES
+WIDENS = "+f16c" in _FEATURES or platform.machine() == "aarch64"
 
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
@@ -42,11 +50,11 @@ def padded(size: int) -> int:
     return -(-size // WIDTH) * WIDTH
 
 
-def aligned_zeros(*shape: int) -> np.ndarray:
-    """A float32 array that starts on a cache line, where a load of lanes costs half as much."""
-    size = int(np.prod(shape))
-    raw = np.zeros(size + WIDTH, np.float32)
-    skip = -raw.ctypes.data // 4 % WIDTH
+def aligned_zeros(*shape: int, dtype: type = np.float32) -> np.ndarray:
+    """An array that starts on a cache line, where a load of lanes costs half as much."""
+    size = math.prod(shape)
+    raw: np.ndarray = np.zeros(size + 2 * WIDTH, dtype)
+    skip = -raw.ctypes.data % 64 // raw.itemsize
     return raw[skip : skip + size].reshape(shape)
 
 
@@ -87,9 +95,9 @@ def _lanewise(build: Callable[..., Any], result: Any = _LANES) -> Any:
     return intrinsic(typed)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, values: Any, lanes: Any = _FLOATS) -> Any:
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    return builder.bitcast(builder.gep(data, [values[1]]), _FLOATS.as_pointer())
+    return builder.bitcast(builder.gep(data, [values[1]]), lanes.as_pointer())
 
 
 def _is_flat_float32(array: Any) -> bool:
@@ -98,11 +106,20 @@ def _is_flat_float32(array: Any) -> bool:
 
 @intrinsic
 def load(typing_context: Any, array: Any, offset: Any) -> Any:
-    """The lanes that start `offset` elements into a contiguous float32 array of any shape."""
+    """The lanes that start `offset` elements into a contiguous array of any shape.
+
+    It holds float32, or float16 viewed as uint16, for which numba has no type.
+    """
+
+    def widen(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values, ir.VectorType(ir.HalfType(), WIDTH))
+        return builder.fpext(builder.load(address, align=2), _FLOATS)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature, values), align=4)
 
+    if array.dtype == types.uint16 and array.layout == "C":
+        return _LANES(array, types.intp), widen
     return (_LANES(array, types.intp), generate) if _is_flat_float32(array) else None
 
 
@@ -112,6 +129,24 @@ def store(typing_context: Any, array: Any, offset: Any, value: Any) -> Any:
         builder.store(values[2], _address(context, builder, signature, values), align=4)
 
     return (types.none(array, types.intp, _LANES), generate) if _is_flat_float32(array) else None
+
+
+@intrinsic
+def transpose(typing_context: Any, square: Any) -> Any:
+    """Of the 16 by 16 floats at the start of an array, in place: four rounds of shuffling halves like cards."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        places = [
+            _address(context, builder, signature, [values[0], ir.IntType(32)(row * WIDTH)]) for row in range(WIDTH)
+        ]
+        rows, half = [builder.load(place, align=4) for place in places], WIDTH // 2
+        zips = [_INTEGERS([start + lane // 2 + lane % 2 * WIDTH for lane in range(WIDTH)]) for start in (0, half)]
+        for _ in range(4):
+            rows = [builder.shuffle_vector(rows[row], rows[row + half], each) for row in range(half) for each in zips]
+        for row, place in zip(rows, places, strict=True):
+            builder.store(row, place, align=4)
+
+    return (types.none(square), generate) if _is_flat_float32(square) else None
 
 
 @intrinsic

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeidx.kernels.jit import helper, kernel
-from edgeidx.kernels.lanes import WIDTH, aligned_zeros, load, log, splat, store
+from edgeidx.kernels.lanes import WIDTH, aligned_zeros, load, log, splat, store, transpose
 from edgeidx.timing import FRAME_SAMPLES, SAMPLE_RATE
 
 FFT_SIZE = 512
@@ -28,6 +28,7 @@ class MelPlan(NamedTuple):
     spans: np.ndarray  # each filter's first and past-the-end bin
     spectrum: np.ndarray  # (bins, real and imaginary, lanes)
     power: np.ndarray  # (bins, lanes)
+    square: np.ndarray  # for turning frames into lanes and back
 
 
 def mel_filters(bands: int) -> np.ndarray:
@@ -48,29 +49,29 @@ def cosine_basis(bands: int, count: int) -> np.ndarray:
 
 
 def mel_plan(window_samples: int, bands: int, emphasis: float) -> MelPlan:
-    """The window is a Hamming window of an even length, 512 at most."""
+    """The window is a Hamming window of at most 512 samples. Its length and the bands are multiples of 16."""
     filters = mel_filters(bands)
     used = filters > 0
     spans = np.stack([used.argmax(axis=1), _HALF - used[:, ::-1].argmax(axis=1)], axis=1)
     window = np.hamming(window_samples).astype(np.float32)
     spectrum, power = aligned_zeros(_HALF, 2, WIDTH), aligned_zeros(_HALF, WIDTH)
-    return MelPlan(window, np.float32(emphasis), filters, spans, spectrum, power)
+    return MelPlan(window, np.float32(emphasis), filters, spans, spectrum, power, aligned_zeros(WIDTH, WIDTH))
 
 
 @helper
 def _gather(samples: np.ndarray, frames: int, plan: MelPlan) -> None:
     """Even samples become real parts and odd ones imaginary, in bit-reversed order."""
-    window, spectrum = plan.window, plan.spectrum
-    for pair in range(_HALF):
-        slot = spectrum[_REVERSED[pair]]
-        if 2 * pair >= len(window):
-            store(slot, 0, splat(0))
-            store(slot, WIDTH, splat(0))
-            continue
-        for lane in range(frames):
-            near = samples[lane * FRAME_SAMPLES + 2 * pair :]
-            slot[0, lane] = (near[1] - plan.emphasis * near[0]) * window[2 * pair]
-            slot[1, lane] = (near[2] - plan.emphasis * near[1]) * window[2 * pair + 1]
+    square, spectrum = plan.square, plan.spectrum
+    for at in range(0, len(plan.window), WIDTH):
+        for lane in range(WIDTH):
+            start = min(lane, frames - 1) * FRAME_SAMPLES + at
+            emphasized = load(samples, start + 1) - load(samples, start) * plan.emphasis
+            store(square, lane * WIDTH, emphasized * load(plan.window, at))
+        transpose(square)
+        for index in range(WIDTH):
+            store(spectrum, (2 * _REVERSED[(at + index) // 2] + index % 2) * WIDTH, load(square, index * WIDTH))
+    for index in range(len(plan.window), FFT_SIZE):
+        store(spectrum, (2 * _REVERSED[index // 2] + index % 2) * WIDTH, splat(0))
 
 
 @helper
@@ -119,6 +120,8 @@ def log_mel(samples: np.ndarray, plan: MelPlan, out: np.ndarray) -> None:
             energy = splat(POWER_FLOOR)
             for k in range(plan.spans[band, 0], plan.spans[band, 1]):
                 energy += load(plan.power, k * WIDTH) * plan.filters[band, k]
-            store(plan.spectrum, 0, log(energy))
-            for lane in range(frames):
-                out[first + lane, band] = plan.spectrum[0, 0, lane]
+            store(plan.square, band % WIDTH * WIDTH, log(energy))
+            if band % WIDTH == WIDTH - 1:
+                transpose(plan.square)
+                for lane in range(frames):
+                    store(out[first + lane], band + 1 - WIDTH, load(plan.square, lane * WIDTH))

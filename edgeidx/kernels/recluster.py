@@ -17,6 +17,7 @@ RUN_SEGMENTS = 48
 # A run's last segments lack what follows them, so they are left to the next run.
 RUN_STRIDE = RUN_SEGMENTS - 4
 SPLIT_SEGMENTS = 256
+ROUND_WITHOUT_SPLIT, ROUND, EVERYTHING = range(3)
 SEED_SECONDS, SEED_GROUPS = 0.6, 5
 
 
@@ -133,30 +134,26 @@ def _split(roster: Roster, which: int, scratch: np.ndarray, tuning: Any, timelin
 
 @kernel
 def reconsider(
-    roster: Roster, chain: Chain, scratch: np.ndarray, tuning: np.ndarray, timeline: Timeline, now: int, may_split: bool
+    roster: Roster, chain: Chain, scratch: np.ndarray, tunings: np.ndarray, timeline: Timeline, now: int, depth: int
 ) -> None:
-    """One round: the latest run of segments or an older one, the closest pair, and one speaker's halves."""
-    counts = roster.counts[0]
-    if counts.speakers:
+    """A round takes the latest run of segments or an older one, the closest pair, and one speaker's halves.
+
+    A meeting's end takes every speaker, segment and pair. As a kernel of its own, it would hold all this code again.
+    """
+    counts, tuning = roster.counts[0], tunings[0]
+    if depth == EVERYTHING:
+        for _ in range(SEED_GROUPS * counts.speakers):
+            counts.rounds += 1
+            _split(roster, counts.rounds % counts.speakers, scratch, tuning, timeline, now)
+        for _ in range(2):
+            for first in range(0, counts.segments, RUN_STRIDE):
+                _correct(roster, first, chain, tuning, timeline, now)
+            while _merge_closest(roster, tuning, timeline):
+                pass
+    elif counts.speakers:
         counts.rounds += 1
         latest = max(counts.segments - RUN_SEGMENTS + 1, 0)
         older = counts.rounds // 2 % (counts.segments // RUN_STRIDE + 1) * RUN_STRIDE
-        _correct(roster, latest if counts.rounds % 2 else min(older, latest), chain, tuning[0], timeline, now)
-        if not _merge_closest(roster, tuning[0], timeline) and may_split:
-            _split(roster, counts.rounds % counts.speakers, scratch, tuning[0], timeline, now)
-
-
-@kernel
-def conclude(
-    roster: Roster, chain: Chain, scratch: np.ndarray, tuning: np.ndarray, timeline: Timeline, now: int
-) -> None:
-    """At the meeting's end, go over every speaker, segment and pair."""
-    counts = roster.counts[0]
-    for _ in range(SEED_GROUPS * counts.speakers):
-        counts.rounds += 1
-        _split(roster, counts.rounds % counts.speakers, scratch, tuning[0], timeline, now)
-    for _ in range(2):
-        for first in range(0, counts.segments, RUN_STRIDE):
-            _correct(roster, first, chain, tuning[0], timeline, now)
-        while _merge_closest(roster, tuning[0], timeline):
-            pass
+        _correct(roster, latest if counts.rounds % 2 else min(older, latest), chain, tuning, timeline, now)
+        if not _merge_closest(roster, tuning, timeline) and depth == ROUND:
+            _split(roster, counts.rounds % counts.speakers, scratch, tuning, timeline, now)
