@@ -78,6 +78,7 @@ def main() -> None:
     responses = [soundfile.read(path)[0] for path in sorted((data / "rooms/rir").glob("meeting*"))]
     header("told by, echo", ["extra ids", "far: marked remote", "far: given an id", "room: right", "both: right"])
     for how, gain_db in (
+        ("nothing", -np.inf),
         ("nothing", 0),
         ("commands", 0),
         ("a reference", -10),
@@ -95,7 +96,10 @@ def main() -> None:
             echo = echo_of(far.audio, responses[index % len(responses)], level * 10 ** (gain_db / 20))
             total += _tally(room, far, _run(room.audio + echo + noise, far, how))
         shares = (("marked", "far"), ("leaked", "far"), ("room right", "room"), ("both right", "both"))
-        row(f"{how}, {gain_db:+} dB", [str(total["extra"]), *(f"{100 * total[a] / total[b]:.0f}" for a, b in shares)])
+        row(
+            f"{how}, {gain_db:+} dB" if np.isfinite(gain_db) else "no echo at all",
+            [str(total["extra"]), *(f"{100 * total[a] / total[b]:.0f}" for a, b in shares)],
+        )
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ class _Subscription:
             event = events.decode(self._socket.recv_multipart(zmq.NOBLOCK)[-1])
         except zmq.Again:
             return False
-        except ValueError:  # another program publishes through the same proxy
+        except (ValueError, RecursionError):  # another program publishes through the same proxy
             return True
         follower = self._followers.get(event.room) or self._followers.setdefault(event.room, Follower(event.room))
         self._ready += follower.take(event)

@@ -10,7 +10,6 @@ from msgspec import Meta, Struct
 from edgeidx import places
 from edgeidx.endpoints import for_connecting
 from edgeidx.errors import CommandError, NoAnswerError
-from edgeidx.keys import read_keys
 from edgeidx.settings import Config
 from edgeidx.sockets import connect
 
@@ -80,8 +79,10 @@ AnyCommand = (
 )  # fmt: skip
 
 
-def control_endpoint(config: Config) -> str:
-    return config.control.endpoint or f"ipc://{places.runtime_folder(config.publish) / 'control'}"
+def private_endpoint(config: Config) -> str:
+    """The control socket that only the daemon's user and group can reach. A TCP one comes on top of it."""
+    chosen = config.control.endpoint
+    return chosen if chosen.startswith("ipc://") else f"ipc://{places.runtime_folder(config.publish) / 'control'}"
 
 
 class Controller:
@@ -98,9 +99,8 @@ class Controller:
     @classmethod
     def for_config(cls, config: Config) -> Self:
         """For the daemon on this host that runs with `config`."""
-        secret_key = config.publish.secret_key if config.control.allowed_keys else ""
-        server_key = read_keys(secret_key)[0].decode() if secret_key else ""
-        return cls(for_connecting(control_endpoint(config)), server_key, secret_key)
+        is_open = config.control.endpoint and not config.control.allowed_keys
+        return cls(for_connecting(config.control.endpoint) if is_open else private_endpoint(config))
 
     def request(self, command: Command, timeout: float = TIMEOUT_SECONDS) -> tuple[dict[str, Any], list[bytes]]:
         """The reply, and any frames of audio that came with it."""

@@ -30,10 +30,11 @@ def check_exposure(settings: Publish) -> None:
         )
 
 
-def check_control_exposure(endpoint: str, config: Config) -> None:
+def check_control_exposure(config: Config) -> None:
+    endpoint = config.control.endpoint
     if config.control.allowed_keys and not config.publish.secret_key:
         raise ConfigError("[control] allowed_keys needs [publish] secret_key too; `edgeidx keys` makes one")
-    if not is_local(endpoint) and not config.control.allowed_keys:
+    if endpoint and not is_local(endpoint) and not config.control.allowed_keys:
         raise ConfigError(f"[control] endpoint {endpoint} is open to other hosts, so it needs allowed_keys")
 
 

@@ -70,5 +70,4 @@ def is_in_memory(folder: Path) -> bool:
 def adopt_service(config: Path | None) -> None:
     """A command that reads the system service's config works on the service's data, as if systemd had started it."""
     if config and config.resolve() == SYSTEM_CONFIG.resolve() and os.path.lexists(SERVICE_STATE):
-        os.environ.setdefault("STATE_DIRECTORY", str(SERVICE_STATE))
-        os.environ.setdefault("RUNTIME_DIRECTORY", str(SERVICE_RUNTIME))
+        os.environ.update(STATE_DIRECTORY=str(SERVICE_STATE), RUNTIME_DIRECTORY=str(SERVICE_RUNTIME))

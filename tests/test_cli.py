@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -70,6 +71,26 @@ def test_an_endpoint_beyond_this_host_must_be_asked_for(tmp_path, capsys):
     assert "open to other hosts" in capsys.readouterr().err
 
 
+def test_several_files_at_once_give_what_one_at_a_time_does(tmp_path, demo):
+    for number in range(3):
+        soundfile.write(tmp_path / f"{number}.wav", demo[100000 * number :], 16000)
+    results = []
+    for jobs in (1, 3):
+        printed = edgeidx("index", *sorted(tmp_path.glob("*.wav")), "--out", tmp_path, "--jobs", jobs).stdout
+        results.append([printed, *(path.read_text() for path in sorted(tmp_path.glob("*.rttm")))])
+    assert results[0] == results[1]
+    assert len(set(results[0])) == 4
+
+
+def test_the_benchmark_measures_a_real_daemon():
+    output = edgeidx("benchmark", "--seconds", 1).stdout
+    assert [0 < float(share) < 100 for share in re.findall(r"([\d.]+)% of one core", output)] == [True, True]
+    assert int(re.findall(r"(\d+) MiB", output)[0]) > 50
+
+
 def test_subscribers_and_help_load_neither_numba_nor_portaudio():
-    code = "import sys, edgeidx.client, edgeidx.cli.watch; print({'numba', 'numpy', 'sounddevice'} & set(sys.modules))"
+    modules = "edgeidx.client, edgeidx.cli.watch, edgeidx.cli.ctl, edgeidx.cli.report"
+    code = (
+        f"import sys, {modules}; edgeidx.cli.parser(); " + "print({'numba', 'numpy', 'sounddevice'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

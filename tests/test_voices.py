@@ -11,6 +11,7 @@ import soundfile
 from harness import edgeidx, of
 
 from bench.running import run
+from bench.sound_server import eventually
 from edgeidx.cli import main
 from edgeidx.config import parse_config
 from edgeidx.events import SpeakerChange, SpeakerMerge, SpeakerNamed
@@ -22,7 +23,7 @@ from edgeidx.settings import Config, Method, Voices
 from edgeidx.speakers.background import Background, Partition
 from edgeidx.speakers.mixture import Mixture
 from edgeidx.speakers.model import save_model
-from edgeidx.speakers.store import VoiceStore
+from edgeidx.speakers.store import Voice, VoiceStore
 from edgeidx.speakers.utterance import Describer
 
 TURNS = read_labels(Path(__file__).parent / "demo.rttm")
@@ -248,3 +249,22 @@ def test_enrolment_parts_voices_that_would_share_an_id(cli, clips, demo, model):
     config = parse_config("tracker.same_voice = 0.5\nvoices.threshold = 9")
     gallery = GalleryLoader(config, model, pytest.fail).load()
     assert [len(run(demo, config, model, voices=voices)[-1].totals) for voices in (None, gallery)] == [2, 3]
+
+
+def test_many_voices_are_cached_until_one_is_forgotten(cli, clips, store, room, demo, monkeypatch):
+    enrol(cli, clips, 2)
+    for number in range(6):
+        store.save(Voice(f"Other {number}", (np.tile(demo[208000:288000][:: (-1) ** number], 12) * 30000).astype("i2")))
+    room.start_piped()  # it has another process fill the cache
+    eventually(store.cache_path.exists)
+    assert store.cache_path.stat().st_mode & 0o777 == 0o600
+    eventually(lambda: room.play(demo) or room.catch_up()["totals"][0]["name"] == "First")
+    room.daemon.communicate()
+    with monkeypatch.context() as patch:
+        patch.setattr("edgeidx.indexing.known_voices.read_voice", pytest.fail)
+        cached = identified(cli, clips)
+    os.truncate(store.cache_path, 5000)
+    assert identified(cli, clips) == cached
+    cli("forget", "First")
+    assert not store.cache_path.exists()
+    assert identified(cli, clips)[0][:2] == ["unknown", "Second"]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeidx.audio.microphone import Microphone
-from edgeidx.commands import Controller, Listen, control_endpoint
+from edgeidx.commands import Controller, Listen, private_endpoint
 from edgeidx.errors import AudioError, CommandError, NoAnswerError
 from edgeidx.settings import Audio, Config
 
@@ -56,9 +56,9 @@ def _from_daemon(daemon: Controller, token: str) -> Generator[Excerpt, None, Non
 
 def listen(config: Config, seconds: float) -> Generator[Excerpt, None, None]:
     """Exactly so many seconds, a block at a time."""
-    endpoint, token = control_endpoint(config), ""
-    with Controller.for_config(config) as daemon:
-        if not endpoint.startswith("ipc://") or os.path.exists(endpoint.removeprefix("ipc://")):
+    endpoint, token = private_endpoint(config), ""
+    with Controller(endpoint) as daemon:
+        if os.path.exists(endpoint.removeprefix("ipc://")):
             with suppress(NoAnswerError):
                 token = daemon.request(Listen("start"), timeout=1.0)[0]["token"]
         with closing(_from_daemon(daemon, token) if token else _from_device(config.audio)) as excerpts:

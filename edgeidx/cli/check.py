@@ -8,7 +8,6 @@ from edgeidx.audio.borrowing import listen
 from edgeidx.audio.convert import Converter
 from edgeidx.audio.levels import Levels
 from edgeidx.audio.recording import Recording
-from edgeidx.commands import control_endpoint
 from edgeidx.endpoints import check_control_exposure, check_exposure
 from edgeidx.errors import AudioError, EdgeidxError
 from edgeidx.indexing.indexer import Indexer
@@ -48,7 +47,7 @@ def _check_microphone(config: Config, seconds: float) -> None:
 
 def run(arguments: argparse.Namespace, config: Config) -> None:
     check_exposure(config.publish)
-    check_control_exposure(control_endpoint(config), config)
+    check_control_exposure(config)
     if config.publish.secret_key:
         read_keys(config.publish.secret_key)
     print("config: good")

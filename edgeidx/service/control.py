@@ -1,13 +1,13 @@
-"""The socket on which the daemon takes commands."""
+"""The sockets on which the daemon takes commands."""
 
 from collections.abc import Callable
 
 import msgspec
 import zmq
 
-from edgeidx.commands import AnyCommand, Command, control_endpoint
+from edgeidx.commands import AnyCommand, Command, Listen, private_endpoint
 from edgeidx.endpoints import check_control_exposure
-from edgeidx.errors import EdgeidxError
+from edgeidx.errors import CommandError, EdgeidxError
 from edgeidx.settings import Config
 from edgeidx.sockets import OWNER_AND_GROUP, Doorkeeper, bind
 
@@ -19,40 +19,50 @@ QUEUED_MESSAGES = 4
 Reply = tuple[object, list[bytes]]
 
 
-class ControlSocket:
+def _parse(request: bytes) -> Command:
+    try:
+        return _DECODER.decode(request)
+    except (ValueError, RecursionError) as error:
+        raise CommandError(f"{error}; the commands are: {_NAMES}") from None
+
+
+class ControlSockets:
     """A request and its reply are one JSON object each. Audio follows a reply as a further frame."""
 
     def __init__(self, config: Config) -> None:
-        endpoint, allowed = control_endpoint(config), config.control.allowed_keys
-        check_control_exposure(endpoint, config)
-        self._door = Doorkeeper()
-        self.socket: zmq.Socket[bytes] = self._door.context.socket(zmq.REP)
-        self.socket.linger, self.socket.rcvhwm, self.socket.sndhwm = 0, QUEUED_MESSAGES, QUEUED_MESSAGES
+        check_control_exposure(config)
+        self._door, chosen = Doorkeeper(), config.control.endpoint
+        self.sockets: list[zmq.Socket[bytes]] = []
         try:
-            if allowed:
-                self._door.guard(self.socket, config.publish.secret_key, allowed)
-            bind(self.socket, endpoint, OWNER_AND_GROUP)
+            bind(self._open(), private_endpoint(config), OWNER_AND_GROUP)
+            if chosen.startswith("tcp://"):
+                networked = self._open()
+                if config.control.allowed_keys:
+                    self._door.guard(networked, config.publish.secret_key, config.control.allowed_keys)
+                bind(networked, chosen)
         except BaseException:
             self.close()
             raise
 
-    def answer(self, obey: Callable[[Command], Reply]) -> None:
+    def _open(self) -> "zmq.Socket[bytes]":
+        self.sockets.append(each := self._door.context.socket(zmq.REP))
+        each.linger, each.rcvhwm, each.sndhwm = 0, QUEUED_MESSAGES, QUEUED_MESSAGES
+        return each
+
+    def answer(self, ready: "zmq.Socket[bytes]", obey: Callable[[Command], Reply]) -> None:
         """Reply to the request that is waiting."""
         try:
-            request = self.socket.recv_multipart(zmq.NOBLOCK)[0]
+            request = ready.recv_multipart(zmq.NOBLOCK)[0]
         except zmq.Again:  # ZeroMQ dropped a message that was not a request at all
             return
-        reply: Reply
         try:
-            command = _DECODER.decode(request)
-        except (ValueError, RecursionError) as error:
-            reply = {"error": f"{error}; the commands are: {_NAMES}"}, []
-        else:
-            try:
-                reply = obey(command)
-            except EdgeidxError as error:
-                reply = {"error": str(error)}, []
-        self.socket.send_multipart([msgspec.json.encode(reply[0]), *reply[1]])
+            command = _parse(request)
+            if isinstance(command, Listen) and ready is not self.sockets[0]:
+                raise CommandError("audio is never sent over TCP")
+            reply, audio = obey(command)
+        except EdgeidxError as error:
+            reply, audio = {"error": str(error)}, []
+        ready.send_multipart([msgspec.json.encode(reply), *audio])
 
     def close(self) -> None:
         self._door.close()

@@ -20,7 +20,7 @@ from edgeidx.indexing.indexer import Indexer
 from edgeidx.meeting import totals_of
 from edgeidx.names import clean_name
 from edgeidx.service.checkpoint import Checkpoint
-from edgeidx.service.control import ControlSocket, Reply
+from edgeidx.service.control import ControlSockets, Reply
 from edgeidx.service.intake import Intake
 from edgeidx.service.meeting_log import MeetingLog
 from edgeidx.service.outlet import Outlet
@@ -45,7 +45,7 @@ class Daemon:
     indexer: Indexer
     intake: Intake
     publisher: Publisher
-    control: ControlSocket
+    control: ControlSockets
     stamper: Stamper
     voices: VoiceWatcher
     checkpoint: Checkpoint
@@ -95,8 +95,8 @@ class Daemon:
                 return False
             self._publish(self.intake.take(delivery))
             self.intake.account(delivery)
-        if self.control.socket in ready:
-            self.control.answer(self._obey)
+        for each in ready.keys() & self.control.sockets:
+            self.control.answer(each, self._obey)
         if self.publisher.socket in ready:
             self._outlet.read_requests()
         if self.reloading:
@@ -116,7 +116,7 @@ class Daemon:
         awaited = [] if delay or descriptor is None else [descriptor]
         others = WAIT_SECONDS, self._outlet.delay(), max(self._status_due - time.monotonic(), 0)
         timeout = min(math.inf if awaited else delay, *others)
-        watched: list[Any] = [(each, zmq.POLLIN) for each in (self.control.socket, self.publisher.socket, *awaited)]
+        watched: list[Any] = [(each, zmq.POLLIN) for each in (*self.control.sockets, self.publisher.socket, *awaited)]
         ready = dict(zmq.zmq_poll(watched, math.ceil(1000 * timeout)))
         return ready, descriptor in ready if awaited else not delay
 

@@ -18,7 +18,7 @@ from edgeidx.indexing.indexer import Indexer
 from edgeidx.indexing.warmup import warm_up
 from edgeidx.kernels import cache
 from edgeidx.service.checkpoint import Checkpoint
-from edgeidx.service.control import ControlSocket
+from edgeidx.service.control import ControlSockets
 from edgeidx.service.daemon import Daemon
 from edgeidx.service.intake import Intake
 from edgeidx.service.meeting_log import MeetingLog
@@ -56,7 +56,7 @@ def serve(config: Config, config_path: Path | None, open_input: Callable[[], Sou
         # subscribers have connected by the time of the first event.
         publisher = stack.enter_context(closing(Publisher(config.publish)))
         runtime = places.make_runtime_folder(config.publish)
-        control = stack.enter_context(closing(ControlSocket(config)))
+        control = stack.enter_context(closing(ControlSockets(config)))
         stack.callback(_tidy, runtime)
         model = load_model(config.model.path)
         warm_up(config, model)

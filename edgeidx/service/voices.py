@@ -13,7 +13,8 @@ from edgeidx.settings import Config
 from edgeidx.speakers.gallery import Gallery
 from edgeidx.speakers.model import Model, load_model
 
-CHECK_SECONDS = 1.0
+# Enrolling and forgetting change the folder, which costs little to look at. A file changed in place is seen later.
+CHECK_SECONDS, FULL_CHECK_SECONDS = 1.0, 30.0
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ class VoiceWatcher:
     def configure(self, config: Config) -> None:
         self._config, self._loader = config, GalleryLoader(config, self._model, log.warning)
         self._built_from: list[Version] | None = None
-        self._check_due = 0.0
+        self._check_due = self._full_check_due = self._folder_changed = 0.0
 
     def _build(self, result: "Future[Gallery | None]", loader: GalleryLoader, config: Config) -> None:
         def elsewhere() -> None:
@@ -46,7 +47,15 @@ class VoiceWatcher:
         self._built_from, self._building = versions, Future()
         threading.Thread(target=self._build, args=(self._building, self._loader, self._config), daemon=True).start()
 
+    def _may_have_changed(self) -> bool:
+        folder, before = self._loader.store.directory, self._folder_changed
+        self._folder_changed = folder.stat().st_ctime if folder.exists() else 0.0
+        # A change just after the last look may bear the same time as the one before it.
+        is_recent = abs(time.time() - self._folder_changed) < 2 * CHECK_SECONDS
+        return is_recent or self._folder_changed != before or time.monotonic() >= self._full_check_due
+
     def _update(self) -> None:
+        self._full_check_due = time.monotonic() + FULL_CHECK_SECONDS
         versions = self._loader.versions() if self._config.publish.names else []
         if self._building and self._building.done():
             built, self._building = self._building, None
@@ -69,11 +78,12 @@ class VoiceWatcher:
         if time.monotonic() >= self._check_due or (self._building and self._building.done()):
             self._check_due = time.monotonic() + CHECK_SECONDS
             try:
-                self._update()
+                if self._building or self._may_have_changed():
+                    self._update()
                 self._fault = ""
-            except OSError as error:
+            except Exception as error:  # whatever is wrong with the voices, the room can still be indexed
                 if self._fault != str(error):
-                    log.warning("cannot read the known voices: %s: %s", error.filename, error.strerror)
+                    log.warning("cannot load the known voices: %s", error)
                 self._fault = str(error)
         return self.gallery is not before
 

@@ -11,10 +11,10 @@ see() {
     echo "ok: $1"
   else
     echo "FAILED: $1"
-    cat /tmp/output
-    journalctl --no-pager -n 40 _SYSTEMD_UNIT=edgeidx.service + UNIT=edgeidx.service + _UID=1000
-    systemctl poweroff
-    exit 1
+    tail -n 15 /tmp/output
+    journalctl --no-pager -o cat -n 15 _SYSTEMD_UNIT=edgeidx.service + UNIT=edgeidx.service + _UID=1000
+    touch /failed
+    return 1
   fi
 }
 within() {
@@ -47,7 +47,7 @@ hears_three() {
 }
 
 first_boot() {
-  see "a fresh box gets a running service" ./install.sh --share Loopback
+  see "a fresh box gets a running service" ./install.sh --share Loopback || { systemctl poweroff && exit; }
   see "it is ready, and not root" test "$(property ActiveState) $(ps -o user= -p "$(property MainPID)")" = "active edgeidx"
   see "its exposure is 2.0 or lower" systemd-analyze security --threshold=20 edgeidx
   tail -n 1 /tmp/output
@@ -158,7 +158,7 @@ second_boot() {
   see "and hears three speakers" hears_three "second"
   see "beside another recorder" eval 'play -d 5 & as_owner arecord -q -d 3 -f S16_LE /tmp/desk.wav; is_loud /tmp/desk.wav'
   see "that is uninstalled too" eval './install.sh --uninstall --purge && ! pgrep -f "edgeidx run"'
-  echo "all passed"
+  [ -e /failed ] || echo "all passed"
   systemctl poweroff
 }
 

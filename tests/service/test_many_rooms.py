@@ -10,7 +10,7 @@ from harness import edgeidx, free_endpoint, subscribe
 from bench.running import run
 from edgeidx import commands, events
 from edgeidx.client import Subscriber
-from edgeidx.errors import NoAnswerError
+from edgeidx.errors import CommandError, NoAnswerError
 from edgeidx.indexing.indexer import Indexer
 from edgeidx.places import DEMO_RECORDING
 from edgeidx.service.outlet import Outlet
@@ -86,6 +86,8 @@ def test_curve_admits_only_the_listed_keys(room, keys, tmp_path):
     assert "board" in next(room.start("watch", "--json", stdout=-1, text=True).stdout)
     with commands.Controller(control, keys["room"], tmp_path / "hub.key_secret") as booking:
         assert booking.send(commands.NewMeeting("Booked"))["label"] == "Booked"
+        with pytest.raises(CommandError, match="never sent over TCP"):
+            booking.send(commands.Listen("start"))
     with (
         commands.Controller(control, keys["room"], tmp_path / "friend.key_secret") as reader,
         pytest.raises(NoAnswerError),
