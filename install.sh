@@ -106,9 +106,12 @@ prepare_account() {
 
 # Makes a release the one that runs, with its own unit.
 switch_to() {
-  [ -L $home/bin ] || rm -rf ${home:?}/{bin,include,lib,lib64,pyvenv.cfg} # an environment that was made by hand
-  ln -sfn "$1/bin" $home/bin.new
-  mv -T $home/bin.new $home/bin
+  ln -sfn "$1" $home/next
+  mv -T $home/next $home/current
+  if [ ! -L $home/bin ]; then
+    rm -rf ${home:?}/{bin,include,lib,lib64,pyvenv.cfg} # an environment that was made by hand
+    ln -s -t $home current/{lib,pyvenv.cfg,bin}
+  fi
   ln -sf $home/bin/edgeidx /usr/local/bin/edgeidx
   install -D -m 644 "$1/edgeidx.service" "$([ "$user" ] && echo $user_unit || echo $system_unit)"
   echo "$user" >$home/user
@@ -119,7 +122,7 @@ switch_to() {
 
 install_release() {
   local previous=''
-  [ ! -L $home/bin ] || previous=$(dirname "$(readlink $home/bin)")
+  [ ! -L $home/current ] || previous=$(readlink $home/current)
   mkdir -p $home/releases
   release=$(mktemp -d "$home/releases/$(date +%Y%m%d)-XXXX")
   chmod 755 "$release"

@@ -50,6 +50,9 @@ def input_devices() -> list[Device]:
                 library._terminate()
             library._initialize()
         default, found = library.default.device[0], library.query_devices()
+        # When ALSA's default is missing or busy, PortAudio offers the first other microphone in its place.
+        if default >= 0 and library.query_hostapis(found[default]["hostapi"])["name"] == "ALSA":
+            default = default if found[default]["name"] == "default" else -1
     except library.PortAudioError as error:
         raise AudioError(f"cannot start PortAudio: {error}") from None
     devices = (

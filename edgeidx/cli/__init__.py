@@ -17,7 +17,7 @@ def complain(message: object) -> None:
 
 def main(argv: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name is printed as it is, even if it is not UTF-8
-        sys.stdout.reconfigure(errors="surrogateescape")
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         arguments = parser().parse_args(argv)
         arguments.owns_process, arguments.config = argv is None, find_config(arguments.config)

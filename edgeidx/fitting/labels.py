@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,11 +40,12 @@ def _rttm_line(line: str) -> tuple[str, Stretch] | None:
         raise ValueError("RTTM has the start, the length and the speaker in fields 4, 5 and 8")
     start = _seconds(fields[3])
     # A name that was typed with spaces runs on to the last two fields.
-    return fields[1], Stretch(start, round(start + _seconds(fields[4]), 3), " ".join(fields[7:-2] or fields[7:8]))
+    name = " ".join([fields[7], *takewhile("<NA>".__ne__, fields[8:-2])])
+    return fields[1], Stretch(start, round(start + _seconds(fields[4]), 3), name)
 
 
 def _audacity_line(line: str) -> tuple[str, Stretch] | None:
-    fields = line.split(maxsplit=2)
+    fields = line.replace('"', "").split(maxsplit=2)  # a spreadsheet adds quotes
     if fields[0] == "\\":  # the frequencies of the label above
         return None
     start, end = map(_seconds, [*fields, ""][:2])

@@ -34,6 +34,12 @@ def test_what_is_not_a_turn_of_this_recording_is_passed_over(tmp_path, name, tex
     assert read_labels(tmp_path / name, "a") == CLEAN
 
 
+def test_quotes_from_a_spreadsheet_and_spaces_in_an_rttm_name(tmp_path):
+    (tmp_path / "a.txt").write_text('"1"\t"2"\t"The chair"')
+    (tmp_path / "a.rttm").write_text("SPEAKER a 1 1 1 <NA> <NA> The chair <NA> <NA> a remark")
+    assert read_labels(tmp_path / "a.txt") == read_labels(tmp_path / "a.rttm") == [(1, 2, "The chair")]
+
+
 def test_one_person_typed_two_ways_is_one_person(tmp_path):
     (tmp_path / "a.txt").write_text("0\t1\tZoë  B\n1\t2\tzoe\u0308 b \n")
     assert [stretch.speaker for stretch in read_labels(tmp_path / "a.txt")] == ["Zoë B", "Zoë B"]

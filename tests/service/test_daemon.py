@@ -128,6 +128,12 @@ def test_a_missing_device_never_falls_back(room, pulse):
     assert message in room.until("status", state="no device")["problem"]
 
 
+def test_another_input_does_not_stand_in_for_a_missing_default(room, pulse, tmp_path):
+    (tmp_path / "alsa.conf").write_text("pcm.webcam { type pulse }")
+    result = room.edgeidx("check", env=pulse | {"ALSA_CONFIG_PATH": str(tmp_path / "alsa.conf")})
+    assert "no default input; found: 'webcam'" in result.stderr
+
+
 def test_devices_and_check_see_the_microphone(room, pulse):
     assert edgeidx("devices", env=pulse).stdout.startswith("pulse\t")
     assert "is silent" in edgeidx("check", "--seconds", 3, env=pulse).stderr
