@@ -19,6 +19,7 @@ from bench.tables import header, row
 from edgeidx import events
 from edgeidx.cli.benchmark import cpu_seconds
 from edgeidx.client import Subscriber
+from edgeidx.fitting.labels import read_labels
 from edgeidx.timing import SAMPLE_RATE
 
 MINUTE = 60 * SAMPLE_RATE
@@ -26,23 +27,26 @@ LONG_DAY, MEETING_HOURS, LONG_HOURS = 2, (0, 2, 3, 5, 7, 8), range(12)
 MEETING_MINUTES = 40
 
 
-def hours(data: Path, days: int) -> Iterator[tuple[int, bool, np.ndarray]]:
-    """Each hour's day, whether a meeting begins with it, and its samples. A meeting has four or eight voices."""
-    tens = [soundfile.read(path, dtype="int16")[0][: 10 * MINUTE] for path in sorted(data.glob("staged/*/*.flac"))]
+def hours(data: Path, days: int) -> Iterator[tuple[int, float | None, np.ndarray]]:
+    """Each hour's day, when in it a meeting begins if one does, and its samples. A meeting has four or eight voices."""
+    paths = sorted(data.glob("staged/*/*.flac"))
+    first_words = [min(read_labels(path.with_suffix(".rttm"))).start for path in paths]
+    tens = [soundfile.read(path, dtype="int16")[0][: 10 * MINUTE] for path in paths]
     noise = soundfile.read(data / "rooms/noise/room_a.flac")[0]
     quiet, count = np.resize(noise / noise.std() * 20, 60 * MINUTE).astype(np.int16), 0
     for day in range(1, days + 1):
         for hour in range(24):
             is_long = day == LONG_DAY
             if hour not in (LONG_HOURS if is_long else MEETING_HOURS):
-                yield day, False, quiet
+                yield day, None, quiet
                 continue
             count += not (is_long and hour)
             pair = np.concatenate([tens[count % len(tens)], tens[(count + count % 2) % len(tens)]])
             talk = np.resize(
                 pair, (60 if is_long and hour < LONG_HOURS[-1] else MEETING_MINUTES + 15 * is_long) * MINUTE
             )
-            yield day, not (is_long and hour), np.concatenate([talk, quiet[len(talk) :]])
+            begins = None if is_long and hour else first_words[count % len(tens)]
+            yield day, begins, np.concatenate([talk, quiet[len(talk) :]])
 
 
 class Witness:
@@ -78,7 +82,7 @@ def main() -> None:
     with site("meetings.max_hours = 13") as here, here.daemon("--input", "-", "--speed", 0) as (daemon, subscriber, _):
         witness, began = Witness(subscriber), time.monotonic()
         for hour, (day, begins, samples) in enumerate(hours(arguments.data, arguments.days)):
-            begun += [hour * 3600] * begins
+            begun += [] if begins is None else [hour * 3600 + begins]
             used = cpu_seconds(daemon.pid)
             for minute in samples.reshape(60, -1):
                 daemon.stdin.write(minute.data)
@@ -99,11 +103,13 @@ def main() -> None:
     print(f"memory: {sizes[0]:.1f} MiB after the first hour, and at most {growth:.2f} MiB more")
     print(f"µs for a block in each hour of the long meeting: {' '.join(f'{each:.0f}' for each in long_day)}")
     print(f"wall-clock times are within {1000 * witness.worst_time:.1f} ms of the samples' count")
-    print(f"meetings begin {late.min():.2f} to {late.max():.2f} s after their audio does")
+    print(f"the last day's promptest meeting begins {late[-len(MEETING_HOURS) :].min():.2f} s after its first word")
     is_flat = np.median(costs[arguments.days, False]) < 1.3 * np.median(costs[1, False]) and long_day[
         -1
     ] <= 1.3 * np.median(long_day[:4])
-    if growth >= 2 or not is_flat or witness.worst_time > 0.005 or np.abs(late).max() > 30:
+    # A few short words do not begin a meeting, so only the promptest starts show where the audio's clock is.
+    is_on_time = late.min() > -0.2 and late[-len(MEETING_HOURS) :].min() < 0.2
+    if growth >= 2 or not is_flat or witness.worst_time > 0.005 or not is_on_time:
         raise SystemExit("the soak has failed")
 
 

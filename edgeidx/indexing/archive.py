@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from edgeidx.kernels.lanes import resident_zeros
+
 # Two days of lively talk. After that, each new turn takes the place of the oldest.
 MOST_TURNS = 65536
 
@@ -13,7 +15,7 @@ _TURN = np.dtype([("id", "i4"), ("number", "i4"), ("start", "i8"), ("ticks", "i4
 
 class Archive:
     def __init__(self) -> None:
-        self._turns, self._added = np.zeros(MOST_TURNS, _TURN), 0
+        self._turns, self._added = resident_zeros(MOST_TURNS, dtype=_TURN), 0
 
     def add(self, turn_id: int, key: TurnKey) -> None:
         start, end, number = key
@@ -32,5 +34,5 @@ class Archive:
         return self._turns[: self._added], self._added
 
     def __setstate__(self, state: tuple[np.ndarray, int]) -> None:
-        self._turns, self._added = np.zeros(MOST_TURNS, _TURN), state[1]
+        self._turns, self._added = resident_zeros(MOST_TURNS, dtype=_TURN), state[1]
         self._turns[: self._added] = state[0]

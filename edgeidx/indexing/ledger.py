@@ -8,6 +8,7 @@ import numpy as np
 from edgeidx import events
 from edgeidx.events import REMOTE, Event, Span, Total
 from edgeidx.indexing.archive import Archive, TurnKey
+from edgeidx.kernels.lanes import resident_zeros
 from edgeidx.kernels.roster import NO_TICK, Roster, drop_segments
 from edgeidx.kernels.timeline import NOBODY
 from edgeidx.kernels.turns import list_turns
@@ -43,7 +44,7 @@ class Ledger:
         self.given: set[int] = set()  # speakers who were named by a command, which outranks a known voice
         self.merged: dict[str, str] = {}
         self._roster, self._archive = roster, Archive()
-        self._scratch = np.zeros((2 * len(roster.segments), 3), np.int64)
+        self._scratch = resident_zeros(2 * len(roster.segments), 3, dtype=np.int64)
         self.talking: tuple[int, ...] = ()
         self._ids = {_REMOTE_NUMBER: REMOTE}
         self._previous: str | None = None

@@ -5,6 +5,7 @@ everywhere. `+ - * /` work lane by lane, and a plain number stands for sixteen c
 """
 
 import math
+import mmap
 import operator
 import platform
 from collections.abc import Callable
@@ -48,6 +49,12 @@ _LANES = _LanesType()
 def padded(size: int) -> int:
     """The next multiple of the width."""
     return -(-size // WIDTH) * WIDTH
+
+
+def resident_zeros(*shape: int, dtype: Any = np.float32) -> np.ndarray:
+    """For a meeting's large tables. Their memory is all taken now, and all given back when they are dropped."""
+    pages = mmap.mmap(-1, math.prod(shape) * np.dtype(dtype).itemsize, mmap.MAP_PRIVATE | mmap.MAP_POPULATE)
+    return np.frombuffer(pages, dtype).reshape(shape)
 
 
 def aligned_zeros(*shape: int, dtype: type = np.float32) -> np.ndarray:

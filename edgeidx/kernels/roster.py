@@ -6,7 +6,7 @@ import numpy as np
 
 from edgeidx.kernels.dense import add_scaled, shift
 from edgeidx.kernels.jit import helper, kernel
-from edgeidx.kernels.lanes import aligned_zeros
+from edgeidx.kernels.lanes import aligned_zeros, resident_zeros
 from edgeidx.kernels.timeline import NOBODY, Timeline
 
 SEGMENT_TICKS = 30
@@ -38,7 +38,7 @@ class Roster(NamedTuple):
 def new_roster(most_speakers: int, most_segments: int, size: int) -> Roster:
     counts, speakers = np.zeros(1, COUNTS), np.zeros(most_speakers + 1, SPEAKER)
     counts["limit"], counts["changed_from"], speakers["number"][0] = most_speakers, NO_TICK, 1
-    tables = np.zeros(most_segments, SEGMENT), aligned_zeros(most_segments, size)
+    tables = resident_zeros(most_segments, dtype=SEGMENT), resident_zeros(most_segments, size)
     return Roster(
         counts,
         speakers,

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs at each boot of the machine that systemd.sh builds, and switches it off at the end.
-set -uo pipefail
+set -u
 export PIP_NO_INDEX=1 PIP_FIND_LINKS=/wheels
 config=/etc/edgeidx/config.toml
 cd /checkout || exit

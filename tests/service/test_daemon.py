@@ -129,8 +129,8 @@ def test_a_missing_device_never_falls_back(room, pulse):
 
 
 def test_another_input_does_not_stand_in_for_a_missing_default(room, pulse, tmp_path):
-    (tmp_path / "alsa.conf").write_text("pcm.webcam { type pulse }")
-    result = room.edgeidx("check", env=pulse | {"ALSA_CONFIG_PATH": str(tmp_path / "alsa.conf")})
+    (tmp_path / ".asoundrc").write_text(f'pcm.webcam {{ type pulse; server "{pulse["PULSE_SERVER"]}" }}')
+    result = room.edgeidx("check", env=pulse | {"HOME": str(tmp_path), "PULSE_SERVER": f"unix:{tmp_path}/none"})
     assert "no default input; found: 'webcam'" in result.stderr
 
 
