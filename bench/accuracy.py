@@ -60,7 +60,7 @@ def brief(found: dict[str, float]) -> str:
 def systems(sets: Sets) -> None:
     header("DER / change F / who F", sets)
     for name, config in (("edgeidx", Config()), ("the paper's recipe", PAPER)):
-        warm_up(config, MODEL)
+        warm_up(MODEL)
         began = time.process_time()
         live, revised = zip(*(measure(recordings, config) for recordings in sets.values()), strict=True)
         seconds = sum(len(each.audio) for recordings in sets.values() for each in recordings) / SAMPLE_RATE

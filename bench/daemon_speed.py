@@ -99,7 +99,7 @@ def steps(arguments: argparse.Namespace) -> None:
     voices = ((name, Describer(model)(speech_in(audio, model))) for name, audio in speech)
     indexer, hour = Indexer(model=model), np.concatenate([meeting.audio for meeting in meetings])
     indexer.set_voices(Gallery.build(voices, model.background, Config()))
-    warm_up(Config(), model)
+    warm_up(model)
     gc.freeze()
     blocks, times = hour[: len(hour) // STEP_SAMPLES * STEP_SAMPLES].reshape(-1, STEP_SAMPLES), []
     for step in range(round(3 * 3600 / STEP_SECONDS)):

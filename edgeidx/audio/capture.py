@@ -117,6 +117,10 @@ class Capture:
         overwritten, frames = ring.read(written)
         return Delivery(microphone.convert(frames), missing + overwritten / rate, self._pace.accounted)
 
+    def wake_after(self, seconds: float) -> None:
+        if microphone := self._microphone:
+            microphone.wake_at = microphone.ring.taken + int(seconds * microphone.device.rate)
+
     def _release(self) -> None:
         self._released.clear()
         self._changed.set()

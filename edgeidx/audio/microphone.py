@@ -3,8 +3,6 @@
 import os
 from typing import Any
 
-import numpy as np
-
 from edgeidx.audio.convert import Converter
 from edgeidx.audio.devices import choose_device, input_devices, portaudio
 from edgeidx.audio.pace import uptime
@@ -24,7 +22,7 @@ class UnsharedError(AudioError):
 
 
 class Microphone:
-    """It writes to the eventfd `wake` whenever there are more frames in `ring`."""
+    """It writes to the eventfd `wake` after each block, once `wake_at` frames have been written to `ring`."""
 
     def __init__(self, settings: Audio, wake: int) -> None:
         self.device = device = choose_device(settings.device, input_devices())
@@ -36,10 +34,11 @@ class Microphone:
         self.ring, self._wake = RingBuffer(int(settings.buffer_seconds * device.rate), channels), wake
         # When the latest block came, and how many frames had by then.
         self.progress = uptime(), 0
+        self.wake_at = 0
         library = portaudio()
         options = {"device": device.index, "channels": channels, "dtype": "float32", "samplerate": device.rate}
         try:
-            self._stream = library.InputStream(
+            self._stream = library.RawInputStream(
                 **options, blocksize=int(BLOCK_SECONDS * device.rate), latency=BLOCK_SECONDS, callback=self._capture
             )
         except library.PortAudioError as error:
@@ -56,11 +55,12 @@ class Microphone:
             self.close()
             raise AudioError(f"cannot start {device.name!r}: {error}") from None
 
-    def _capture(self, frames: np.ndarray, *_: Any) -> None:
+    def _capture(self, frames: Any, *_: Any) -> None:
         """PortAudio's thread: it must not block, and an exception would silently end the stream."""
         self.ring.write(frames)
         self.progress = uptime(), self.ring.written
-        os.eventfd_write(self._wake, 1)
+        if self.ring.written >= self.wake_at:
+            os.eventfd_write(self._wake, 1)
 
     def close(self) -> None:
         self._stream.close()

@@ -1,32 +1,39 @@
 """A fixed buffer between the audio callback and the daemon's loop."""
 
+from typing import Any
+
 import numpy as np
 
 
 class RingBuffer:
-    """One thread writes and never waits; another reads. A reader who falls behind loses the oldest frames."""
+    """One thread writes and never waits; another reads. A reader who falls behind loses the oldest frames.
+
+    It moves plain bytes: woken ten times a second with cold caches, NumPy would cost more than the copy.
+    """
 
     def __init__(self, frames: int, channels: int) -> None:
-        self._data = np.zeros((frames, channels), np.float32)
-        self.taken = 0
+        self._size, self._channels, self._width = frames, channels, 4 * channels
+        self._data = memoryview(bytearray(frames * self._width))
         # Frames up to `_claimed` may be half written. Those up to `written` are whole.
-        self._claimed = 0
-        self.written = 0
+        self.taken = self.written = self._claimed = 0
 
-    def write(self, frames: np.ndarray) -> None:
-        size, self._claimed = len(self._data), self.written + len(frames)
-        kept = frames[-size:]
-        at = (self._claimed - len(kept)) % size
-        self._data[at : at + len(kept)] = kept[: size - at]
-        self._data[: max(at + len(kept) - size, 0)] = kept[size - at :]
+    def write(self, frames: Any) -> None:
+        """From any buffer of interleaved float32."""
+        data, fresh = self._data, memoryview(frames).tobytes()
+        self._claimed = self.written + len(fresh) // self._width
+        kept = fresh[-len(data) :]
+        at = (self._claimed * self._width - len(kept)) % len(data)
+        head = kept[: len(data) - at]
+        data[at : at + len(head)], data[: len(kept) - len(head)] = head, kept[len(head) :]
         self.written = self._claimed
 
     def read(self, end: int | None = None) -> tuple[int, np.ndarray]:
         """How many frames were lost since the last read, and a copy of what came after them, up to `end`."""
-        size, end = len(self._data), self.written if end is None else end
-        start = max(self.taken, end - size)
-        head = self._data[start % size :][: end - start]
-        frames = np.concatenate([head, self._data[: end - start - len(head)]])
-        frames = frames[max(self._claimed - size - start, 0) :]  # those overwritten while we copied
+        end = self.written if end is None else end
+        start = max(self.taken, end - self._size)
+        head = self._data[start % self._size * self._width :][: (end - start) * self._width]
+        copy = b"".join([head, self._data[: (end - start) * self._width - len(head)]])
+        overwritten = max(self._claimed - self._size - start, 0)  # while we copied
+        frames = np.ndarray((end - start, self._channels), np.float32, copy)[overwritten:]
         lost, self.taken = end - len(frames) - self.taken, end
         return lost, frames

@@ -8,7 +8,6 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from edgeidx.audio.convert import Block, Converter
-from edgeidx.audio.recording import Recording
 from edgeidx.errors import AudioError
 from edgeidx.limits import PCM_FORMATS
 from edgeidx.settings import Audio
@@ -33,6 +32,9 @@ class Source(Protocol):
     def read(self) -> Delivery | None:
         """None at the end."""
 
+    def wake_after(self, seconds: float) -> None:
+        """Less audio than this would only be put by, so it is not worth a wake-up."""
+
     def pause(self, paused: bool) -> None: ...
 
     def close(self) -> None: ...
@@ -55,6 +57,9 @@ class _Paced:
             self._due = (self._due or time.monotonic()) + seconds / self._speed
         return Delivery(None, seconds) if self._paused else Delivery(block)
 
+    def wake_after(self, seconds: float) -> None:
+        pass
+
     def pause(self, paused: bool) -> None:
         """The input runs on, unheard."""
         self._paused = paused
@@ -68,6 +73,8 @@ class FileSource(_Paced):
     descriptor: int | None = None
 
     def __init__(self, path: Path, settings: Audio, speed: float) -> None:
+        from edgeidx.audio.recording import Recording  # a daemon on a microphone is spared libsndfile's memory
+
         super().__init__(speed)
         self._recording = Recording(path, settings.channel, settings.reference_channel)
         self._blocks = self._recording.blocks(STEP_SECONDS)

@@ -20,8 +20,8 @@ from edgeidx.timing import SAMPLE_RATE
 from edgeidx.views.dashboard import level_meter
 
 
-def _try_kernels(config: Config, model: Model) -> None:
-    warm_up(config, model)
+def _try_kernels(model: Model) -> None:
+    warm_up(model)
     indexer = Indexer(model=model)
     if not any(isinstance(event, events.Turn) for event in indexer.feed(Recording(DEMO_RECORDING).whole(20))):
         raise EdgeidxError("the kernels compile, but hear nobody in the demo recording")
@@ -54,6 +54,6 @@ def run(arguments: argparse.Namespace, config: Config) -> None:
     model = load_model(config.model.path)
     print(f"model: good ({config.model.path or BUNDLED})", flush=True)
     if arguments.compile:
-        _try_kernels(config, model)
+        _try_kernels(model)
     if not arguments.no_microphone:
         _check_microphone(config, arguments.seconds)

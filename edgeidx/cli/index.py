@@ -81,7 +81,7 @@ def run(arguments: argparse.Namespace, config: Config) -> int:
         return [f"{target}: {found}" for target in targets], faults, bool(damage)
 
     if jobs > 1:
-        warm_up(config, index_file.model)
+        warm_up(index_file.model)
     failed = False
     for lines, faults, is_failure in in_parallel(write, files, jobs):
         for fault in faults:

@@ -16,7 +16,7 @@ from edgeidx.speakers.model import load_model
 def run(arguments: argparse.Namespace, config: Config) -> None:
     examples, model = read_examples(arguments.files, arguments.labels, config.audio), load_model(config.model.path)
     jobs, fitting = len(os.sched_getaffinity(0)), partial(error, examples, model, held_out=False)
-    warm_up(config, model)
+    warm_up(model)
     with progress_bar(transient=True) as progress:
         task = progress.add_task("tuning", total=None)
 

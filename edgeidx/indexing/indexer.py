@@ -1,7 +1,7 @@
 """The whole engine behind one object, with no clock, socket, file or thread."""
 
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 import numpy as np
@@ -78,6 +78,11 @@ class Indexer:
         return (self._heard * TICK_SAMPLES + self._filled) / SAMPLE_RATE
 
     @property
+    def seconds_to_step(self) -> float:
+        """How much more input it needs before it does anything."""
+        return (STEP_SAMPLES - self._filled) / SAMPLE_RATE
+
+    @property
     def in_meeting(self) -> bool:
         return self._meeting.begun
 
@@ -127,6 +132,10 @@ class Indexer:
 
     def feed(self, samples: np.ndarray, reference: np.ndarray | None = None) -> list[Event]:
         """`samples` is one-dimensional: floats from -1 to 1, or int16. `reference` is what the loudspeaker played."""
+        return list(self.stream(samples, reference))
+
+    def stream(self, samples: np.ndarray, reference: np.ndarray | None = None) -> Iterator[Event]:
+        """`feed`, but a live decision comes out before the second thoughts that follow it. Take all that it gives."""
         if self._end != NO_TICK:
             raise ValueError("this Indexer has finished; make another")
         _check(samples)
@@ -137,7 +146,7 @@ class Indexer:
             if self._pending_reference is None:
                 self._pending_reference = np.zeros_like(self._pending)
                 self._loudspeaker = self._loudspeaker or Loudspeaker(self._model, self._listener)
-        out, used = list[Event](), 0
+        used = 0
         while used < len(samples):
             count = min(len(samples) - used, STEP_SAMPLES - self._filled)
             part, place = slice(used, used + count), slice(self._filled, self._filled + count)
@@ -146,8 +155,7 @@ class Indexer:
                 self._pending_reference[place] = 0 if reference is None else _floats(reference[part])
             used, self._filled = part.stop, place.stop % STEP_SAMPLES
             if not self._filled:
-                out += self._step()
-        return out
+                yield from self._step()
 
     def gap(self, seconds: float) -> list[Event]:
         """Audio was lost. Time moves on by exactly this much, as if through silence."""
@@ -246,23 +254,22 @@ class Indexer:
     def _keep_time(self) -> None:
         self._meeting.now, self._meeting.heard = self._heard - DELAY_TICKS, min(self._heard, self._end)
 
-    def _step(self) -> list[Event]:
-        listener, meeting, out = self._listener, self._meeting, list[Event]()
+    def _step(self) -> Iterator[Event]:
+        listener, meeting = self._listener, self._meeting
         listener.hear(self._pending)
         self._heard += STEP_TICKS
         self._keep_time()
         if self._loudspeaker:
-            out += meeting.note_remote(self._loudspeaker.step(self._pending_reference))
+            yield from meeting.note_remote(self._loudspeaker.step(self._pending_reference))
         listener.describe()
         listener.silence_outside(meeting.first_tick - self._heard, self._end - self._heard)
         is_update = self._heard // STEP_TICKS % UPDATE_STEPS == 0
         meeting.step(reconsider=is_update)
         # The next chance to decide is a step away, so all that would be late by then is decided now.
         latency_ticks = int(self._config.tracker.latency_seconds / TICK_SECONDS + 1e-6)
-        out += meeting.decide(min(self._heard + STEP_TICKS - latency_ticks, self._end), self._end)
+        yield from meeting.decide(min(self._heard + STEP_TICKS - latency_ticks, self._end), self._end)
         if is_update:
-            out += meeting.update() + self._end_if_due()
-        return out
+            yield from meeting.update() + self._end_if_due()
 
     def _end_if_due(self) -> list[Event]:
         limits, meeting = self._config.meetings, self._meeting

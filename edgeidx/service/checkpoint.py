@@ -18,6 +18,7 @@ from edgeidx.service.stamper import Calendar
 # Between saves while turns are published, and while none are. A new id, name or meeting is saved at once.
 LEAST_SECONDS, MOST_SECONDS = 1.0, 10.0
 _AT_ONCE = (events.MeetingStart, events.SpeakerMerge, events.SpeakerNamed)
+_SOON = (events.Turn, events.TurnRevise, events.SpeakerChange)
 
 log = logging.getLogger(__name__)
 
@@ -58,12 +59,11 @@ class Checkpoint:
         finally:
             self.remove()
 
-    def note(self, published: list[Event]) -> None:
-        for event in published:
-            if isinstance(event, _AT_ONCE) or self._indexer.speakers_published != self._speakers:
-                self._due = 0.0
-            elif isinstance(event, events.Turn | events.TurnRevise | events.SpeakerChange):
-                self._due = min(self._due, self._saved_at + LEAST_SECONDS)
+    def note(self, published: Event) -> None:
+        if isinstance(published, _AT_ONCE) or self._indexer.speakers_published != self._speakers:
+            self._due = 0.0
+        elif isinstance(published, _SOON):
+            self._due = min(self._due, self._saved_at + LEAST_SECONDS)
 
     def save_soon(self) -> None:
         self._due = 0.0

@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -133,7 +134,7 @@ class Daemon:
             turns=turns,
         )
 
-    def _publish(self, fresh: list[Event]) -> None:
+    def _publish(self, fresh: Iterable[Event]) -> None:
         for event in fresh:
             if isinstance(event, events.Status | events.MeetingEnd) and not self.config.publish.totals:
                 event.totals = []
@@ -142,7 +143,7 @@ class Daemon:
                 if turns := self._final_turns.pop(0):
                     self.meeting_log.add(self._index(turns, event.start, event.label))
             self._outlet.publish(event)
-        self.checkpoint.note(fresh)
+            self.checkpoint.note(event)
 
     def _report(self) -> events.Status:
         status = self.intake.status()

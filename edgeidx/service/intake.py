@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Iterator
 
 from edgeidx import events
 from edgeidx.audio.levels import NO_SIGNAL_DB
@@ -41,27 +42,27 @@ class Intake:
             log.warning("no audio for %.2f s; %.2f s lost since the start", seconds, self._dropped_seconds)
         return events.Gap(start=round(max(self._indexer.meeting_seconds - seconds, 0), 3), seconds=round(seconds, 3))
 
-    def take(self, delivery: Delivery) -> list[Event]:
+    def take(self, delivery: Delivery) -> Iterator[Event]:
         block, lost, captured_at = delivery
-        indexer, out = self._indexer, list[Event]()
+        indexer = self._indexer
         if not (block or lost):
-            return out
+            return
         if lost:
             self._open_gap += lost
             self._dropped_seconds += 0 if self._was_paused else lost
-            out += indexer.wait(lost)
+            yield from indexer.wait(lost)
         self.reached = uptime() if captured_at is None else captured_at
         if captured_at is not None:
             self._clock.tie(indexer.position, captured_at - (len(block.samples) / SAMPLE_RATE if block else 0))
         if block:
             if self._open_gap:
-                out.append(self._close_gap())
-            out += indexer.feed(block.samples, block.reference)
-        return out
+                yield self._close_gap()
+            yield from indexer.stream(block.samples, block.reference)
 
     def account(self, delivery: Delivery) -> None:
         """What need not hold the delivery's events up."""
         if delivery.block:
+            self.source.wake_after(self._indexer.seconds_to_step)
             self._meter.add(delivery.block)
             self.lender.add(delivery.block, delivery.lost_seconds)
             if delivery.captured_at is not None:

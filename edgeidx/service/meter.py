@@ -9,6 +9,8 @@ from edgeidx.audio.levels import clipped_samples, decibels, power_of
 
 # A reading covers at least this long, however often it is asked for.
 LEAST_SECONDS = 0.9
+# Blocks are measured several at a time, as the first after a sleep costs as much as ten.
+MOST_WAITING = 12
 
 
 class Meter:
@@ -17,17 +19,29 @@ class Meter:
 
     def reset(self) -> None:
         # Each holds energy and its samples, then clipped samples and theirs.
-        self._earlier, self._recent, self._since = np.zeros(4), [0.0] * 4, time.monotonic()
+        self._earlier, self._recent, self._since = np.zeros(4), np.zeros(4), time.monotonic()
+        self._waiting: list[Block] = []
 
     def add(self, block: Block) -> None:
-        count = len(block.samples)
-        fresh = power_of(block.samples) * count, count, clipped_samples(block.heard), block.heard.size
-        self._recent = [old + new for old, new in zip(self._recent, fresh, strict=True)]
+        self._waiting.append(block)
+        if len(self._waiting) == MOST_WAITING:
+            self._measure()
+
+    def _measure(self) -> None:
+        if self._waiting:
+            samples, heard = (
+                np.concatenate([block.samples for block in self._waiting]),
+                [b.heard for b in self._waiting],
+            )
+            clipped, raw = sum(map(clipped_samples, heard)), sum(each.size for each in heard)
+            self._recent += power_of(samples) * len(samples), len(samples), clipped, raw
+            self._waiting.clear()
 
     def read(self) -> tuple[float, float]:
         """The level in dB, and the share of samples that clip."""
+        self._measure()
         totals = self._earlier + self._recent
         if time.monotonic() - self._since >= LEAST_SECONDS:
-            totals = np.array(self._recent)
-            self._earlier, self._recent, self._since = totals, [0.0] * 4, time.monotonic()
+            totals = self._recent
+            self._earlier, self._recent, self._since = totals, np.zeros(4), time.monotonic()
         return decibels(totals[0] / max(totals[1], 1)), float(totals[2] / max(totals[3], 1))

@@ -59,7 +59,7 @@ def serve(config: Config, config_path: Path | None, open_input: Callable[[], Sou
         control = stack.enter_context(closing(ControlSockets(config)))
         stack.callback(_tidy, runtime)
         model = load_model(config.model.path)
-        warm_up(config, model)
+        warm_up(model)
         if may_restart:
             _shed_compiler()
         gc.freeze()  # or a full collection would stop the loop for as long as it takes to walk all of numba

@@ -36,6 +36,26 @@ from edgeidx.cli import main
 os.fsync = lambda _: os.kill(os.getpid(), 9)
 main(sys.argv[1:])
 """
+USES_EVERYTHING = """
+import sys, numpy as np, soundfile
+from msgspec.structs import replace
+from edgeidx.config import load_config
+from edgeidx.indexing.indexer import Indexer
+from edgeidx.indexing.known_voices import GalleryLoader
+from edgeidx.indexing.warmup import warm_up
+from edgeidx.kernels.cache import KernelCache
+from edgeidx.places import DEMO_RECORDING
+from edgeidx.speakers.model import load_model
+config, model, late, real = load_config(sys.argv[1]), load_model(), [], KernelCache.load_overload
+warm_up(model)
+KernelCache.load_overload = lambda self, *arguments: late.append((self._name, arguments[0])) or real(self, *arguments)
+indexer = Indexer(replace(config, tracker=replace(config.tracker, memory_segments=512)), model)
+indexer.set_voices(GalleryLoader(config, model, print).load())
+demo = soundfile.read(DEMO_RECORDING)[0]
+indexer.feed(np.tile(demo, 12)), indexer.feed(demo, demo[::-1])
+indexer.merge(*(total.speaker for total in indexer.totals()[:2])), indexer.finish()
+print(late)
+"""
 JUNK = [
     b"",
     b'{"command": "\xff"}',
@@ -263,3 +283,11 @@ def test_systemd_hears_ready_and_then_the_loop(room, tmp_path):
         assert re.search(r"Max core file size +0 +0 ", Path(f"/proc/{daemon.pid}/limits").read_text())
         daemon.send_signal(signal.SIGTERM)
         assert eventually(lambda: systemd.recv(200) == b"STOPPING=1")
+
+
+@pytest.mark.parametrize("config", ["config.toml", "examples/paper.toml"])
+def test_after_the_warm_up_nothing_is_left_to_compile(config, tmp_path, demo):
+    """A kernel that was first met in a meeting would hold the audio up for seconds."""
+    soundfile.write(tmp_path / "first.wav", demo[:96000], 16000)
+    edgeidx("enroll", "First", tmp_path / "first.wav")
+    assert subprocess.check_output([sys.executable, "-c", USES_EVERYTHING, ROOT / config], text=True) == "[]\n"
