@@ -10,6 +10,7 @@ import gc
 import shlex
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from contextlib import closing
@@ -111,6 +112,10 @@ def steps(arguments: argparse.Namespace) -> None:
         f"a step in the third hour, {count} speakers",
         [f"{np.median(third):.2f} ms median, {max(third):.1f} ms slowest"],
     )
+    began = time.thread_time()
+    with tempfile.TemporaryFile(dir="/dev/shm") as checkpoint:
+        indexer.save(checkpoint)
+    row("its checkpoint", [f"{1000 * (time.thread_time() - began):.1f} ms"])
     began = time.thread_time()
     indexer.finish()
     row("the last revision, when that meeting ends", [f"{1000 * (time.thread_time() - began):.0f} ms"])

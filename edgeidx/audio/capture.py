@@ -5,6 +5,7 @@ import logging
 import os
 import threading
 import time
+from collections.abc import Iterator
 
 from edgeidx.audio.microphone import Microphone, UnsharedError
 from edgeidx.audio.pace import Pace, uptime
@@ -26,6 +27,19 @@ log = logging.getLogger(__name__)
 
 class HungError(EdgeidxError):
     """Only a new process can have PortAudio back."""
+
+
+@contextlib.contextmanager
+def _hushed() -> Iterator[None]:
+    """PortAudio and ALSA write several lines to standard error at each failure. The log has a copy of its own."""
+    real = os.dup(2)
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(real, 2)
+        os.close(real)
 
 
 class Capture:
@@ -51,13 +65,17 @@ class Capture:
         return self._changed.wait(seconds)
 
     def _report(self, problem: str | None, device: str = "") -> None:
-        if problem != self.problem:
-            log.warning("%s", problem) if problem else log.info("listening to %r again", device)
+        if problem and problem != self.problem:
+            log.warning("%s", problem)
+        elif self.problem and not problem:
+            log.info("listening to %r again", device)
         self.problem = problem
 
     def _listen(self) -> None:
         """Until the device stalls, or something else is wanted."""
-        with contextlib.closing(Microphone(self._settings, self._wake)) as microphone:
+        with _hushed() if self.problem else contextlib.nullcontext():
+            microphone = Microphone(self._settings, self._wake)
+        with contextlib.closing(microphone):
             written, still_looks, self._microphone = 0, 0, microphone
             try:
                 while not self._wait(LOOK_SECONDS):
@@ -121,17 +139,20 @@ class Capture:
         if microphone := self._microphone:
             microphone.wake_at = microphone.ring.taken + int(seconds * microphone.device.rate)
 
-    def _release(self) -> None:
+    def _release(self, seconds: float) -> None:
         self._released.clear()
         self._changed.set()
-        if self._keeper.is_alive() and not self._released.wait(2.0):
+        if self._keeper.is_alive() and not self._released.wait(seconds):
             log.warning("the microphone is slow to close")
 
     def pause(self, paused: bool) -> None:
         """Returns once the device is closed, if that takes less than two seconds."""
         if paused != self._paused:
             self._paused, self.problem = paused, None
-            self._release() if paused else self._changed.set()
+            if paused:
+                self._release(2.0)
+            else:
+                self._changed.set()
 
     def configure(self, settings: Audio) -> None:
         if settings != self._settings:
@@ -140,6 +161,6 @@ class Capture:
 
     def close(self) -> None:
         self._closing = True
-        self._release()
+        self._release(8.0)
         if not self._released.is_set() and not self._fatal:
             raise HungError("PortAudio has hung")

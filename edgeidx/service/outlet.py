@@ -22,7 +22,8 @@ LEAST_REST_SECONDS, REST_RATIO = 0.1, 20
 
 class Outlet:
     def __init__(self, publisher: Publisher, stamper: Stamper, indexer: Indexer) -> None:
-        self._publisher, self._stamper, self._indexer = publisher, stamper, indexer
+        self._publisher, self.stamper, self._indexer = publisher, stamper, indexer
+        self.socket = publisher.socket
         self._history: deque[tuple[int, float, bytes]] = deque()
         self._replayable = 0
         self._replay_after: int | None = None
@@ -30,7 +31,7 @@ class Outlet:
         self._rested = 0.0
 
     def _send(self, event: Event) -> bytes:
-        frames = events.encode(self._stamper.stamp(event, self._indexer.position))
+        frames = events.encode(self.stamper.stamp(event, self._indexer.position))
         self._publisher.send(frames)
         return frames[1]
 
@@ -43,7 +44,7 @@ class Outlet:
     def forget_history(self) -> None:
         """So that a name that has been withdrawn is not sent again. Those who are behind get a snapshot."""
         self._history.clear()
-        self._replayable = self._stamper.seq
+        self._replayable = self.stamper.seq
 
     def snapshot(self, later_by: float = 0.0) -> None:
         whole = self._indexer.snapshot()
@@ -57,12 +58,12 @@ class Outlet:
         missed = [(seq, msgspec.Raw(body)) for seq, _, body in self._history if seq > after]
         for first in range(0, max(len(missed), 1), EVENTS_IN_PART):
             part, is_last = missed[first : first + EVENTS_IN_PART], first + EVENTS_IN_PART >= len(missed)
-            through, bodies = self._stamper.seq + 1 if is_last else part[-1][0], [body for _, body in part]
+            through, bodies = self.stamper.seq + 1 if is_last else part[-1][0], [body for _, body in part]
             self._send(events.Replay(start=self._indexer.meeting_seconds, after=after, through=through, events=bodies))
             after = through
 
     def read_requests(self) -> None:
-        stamper = self._stamper
+        stamper = self.stamper
         for subscription in self._publisher.subscriptions():
             ask = Ask.parse(subscription)
             if ask is None:
@@ -88,7 +89,7 @@ class Outlet:
                 self._replay(self._replay_after)
             else:
                 self._snapshot_wanted = True
-        if self._snapshot_wanted and self._stamper.seq:  # before the first event there is nothing to have missed
+        if self._snapshot_wanted and self.stamper.seq:  # before the first event there is nothing to have missed
             self.snapshot()
         if self._status_wanted:
             report()

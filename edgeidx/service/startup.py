@@ -22,9 +22,12 @@ from edgeidx.service.control import ControlSockets
 from edgeidx.service.daemon import Daemon
 from edgeidx.service.intake import Intake
 from edgeidx.service.meeting_log import MeetingLog
+from edgeidx.service.outlet import Outlet
+from edgeidx.service.parts import Parts
 from edgeidx.service.pausing import PauseMarker
 from edgeidx.service.publisher import Publisher, room_name
 from edgeidx.service.stamper import Calendar, Stamper
+from edgeidx.service.systemd import Notifier
 from edgeidx.service.voices import VoiceWatcher
 from edgeidx.settings import Config
 from edgeidx.speakers.model import load_model
@@ -76,21 +79,23 @@ def serve(config: Config, config_path: Path | None, open_input: Callable[[], Sou
         stack.callback(intake.source.close)
         intake.pause(marker.is_set())
 
-        daemon = Daemon(
+        parts = Parts(
             config=config,
             config_path=config_path,
             indexer=indexer,
             intake=intake,
-            publisher=publisher,
+            outlet=Outlet(publisher, Stamper(room_name(config.publish), name, calendar), indexer),
             control=control,
-            stamper=Stamper(room_name(config.publish), name, calendar),
             voices=voices,
             checkpoint=checkpoint,
             meeting_log=stack.enter_context(closing(MeetingLog(config.meetings))),
             pause_marker=marker,
+            systemd=Notifier(),
         )
-        for number, flag in ((signal.SIGTERM, "stopping"), (signal.SIGINT, "stopping"), (signal.SIGHUP, "reloading")):
-            signal.signal(number, lambda *_, flag=flag: setattr(daemon, flag, True))
+        daemon = Daemon(parts)
+        signal.signal(signal.SIGTERM, daemon.stop)
+        signal.signal(signal.SIGINT, daemon.stop)
+        signal.signal(signal.SIGHUP, daemon.reload)
         doing = "paused" if intake.paused else f"listening to the {name}"
         log.info("%s, publishing on %s%s", doing, config.publish.endpoint, "; the meeting goes on" if reached else "")
         daemon.run(reached and now - reached)

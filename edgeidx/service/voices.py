@@ -23,8 +23,9 @@ class VoiceWatcher:
     """A gallery can take seconds to build, so that happens beside the audio, on another thread."""
 
     def __init__(self, config: Config, model: Model) -> None:
-        self._model, self._fault = model, ""
+        self._model, self._fault, self._is_fresh = model, "", False
         self.gallery: Gallery | None = None
+        self.has_lost_someone = False
         self._building: Future[Gallery | None] | None = None
         self.configure(config)
 
@@ -47,6 +48,9 @@ class VoiceWatcher:
         self._built_from, self._building = versions, Future()
         threading.Thread(target=self._build, args=(self._building, self._loader, self._config), daemon=True).start()
 
+    def _names(self) -> list[str]:
+        return self.gallery.names if self.gallery else []
+
     def _may_have_changed(self) -> bool:
         folder, before = self._loader.store.directory, self._folder_changed
         self._folder_changed = folder.stat().st_ctime if folder.exists() else 0.0
@@ -60,20 +64,20 @@ class VoiceWatcher:
         if self._building and self._building.done():
             built, self._building = self._building, None
             if versions == self._built_from:
-                self.gallery = built.result()
-                log.info("known voices: %d", len(self.gallery.names) if self.gallery else 0)
+                self.gallery, self._is_fresh = built.result(), True
+                log.info("known voices: %d", len(self._names()))
         if versions != self._built_from:
             # A forgotten voice goes now, not when the rest have been rebuilt.
             gone = {path for path, *_ in self._built_from or []} - {path for path, *_ in versions}
-            names = self.gallery.names if self.gallery and versions else []
+            names = self._names() if versions else []
             kept = [name for name in names if self._loader.store.path(name) not in gone]
             if self.gallery and kept != self.gallery.names:
-                self.gallery = self.gallery.only(kept)
+                self.gallery, self._is_fresh = self.gallery.only(kept), True
             if not self._building and self._config.publish.names:
                 self._start(versions)
 
     def poll(self) -> bool:
-        """Whether `gallery` has changed."""
+        """Whether `gallery` is new, even if it is None again."""
         before = self.gallery
         if time.monotonic() >= self._check_due or (self._building and self._building.done()):
             self._check_due = time.monotonic() + CHECK_SECONDS
@@ -85,7 +89,9 @@ class VoiceWatcher:
                 if self._fault != str(error):
                     log.warning("cannot load the known voices: %s", error)
                 self._fault = str(error)
-        return self.gallery is not before
+        is_fresh, self._is_fresh = self._is_fresh, False
+        self.has_lost_someone = is_fresh and bool(before and set(before.names) - set(self._names()))
+        return is_fresh
 
     def wait(self, seconds: float | None) -> None:
         """For the first gallery, so that the first speaker can be named."""

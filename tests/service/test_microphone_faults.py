@@ -25,6 +25,13 @@ time.time = lambda: real() + sum(steps)
 signal.signal(signal.SIGUSR1, lambda *_: steps.append(-86400))
 sys.exit(main(sys.argv[1:]))
 """
+HANGS = """
+import sys, threading
+from edgeidx.audio import capture
+from edgeidx.cli import main
+capture.Microphone.close, capture.HUNG_LOOKS = lambda _: threading.Event().wait(), 6
+sys.exit(main(sys.argv[1:]))
+"""
 
 
 @pytest.fixture
@@ -98,6 +105,19 @@ def test_a_stall_without_an_error(room, card, demo):
     card.stalled, stalled = False, time.time() - since
     assert stalled - 0.2 < room.until("gap")["seconds"] < stalled + 5
     assert [speaks(room, card, demo, at) for at in (SECOND, FIRST)] == [exact("S2"), exact("S1")]
+
+
+def test_when_portaudio_hangs_the_daemon_exits_and_leaves_its_meeting_to_the_next(room, card, demo):
+    room.processes.append(
+        subprocess.Popen([sys.executable, "-c", HANGS, "run", "--config", room.config], env=card.start().environment)
+    )
+    room.until("status", state="listening")
+    assert speaks(room, card, demo, FIRST) == exact("S1")
+    card.stalled = True
+    meeting = room.until("status", state="no device")["meeting"]
+    assert room.processes[-1].wait(30) == 1
+    room.start("run", env=card.environment)
+    assert room.until("snapshot")["meeting"] == meeting
 
 
 def test_stopped_for_ten_seconds(room, card, demo):
