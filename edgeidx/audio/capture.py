@@ -18,9 +18,9 @@ LOOK_SECONDS, STALLED_LOOKS = 0.5, 4
 RETRY_SECONDS = 1.5
 # Finding out that a device cannot be shared holds it for a moment, so that is seldom tried again.
 UNSHARED_RETRY_SECONDS = 60.0
-HUNG_LOOKS = 80
+HUNG_LOOKS = 40
 # Time without a device is given out this far behind, to leave room for the next one's first block.
-ABSENCE_LAG_SECONDS = 0.3
+ABSENCE_LAG_SECONDS = 0.4
 
 log = logging.getLogger(__name__)
 
@@ -109,7 +109,7 @@ class Capture:
                 return
 
     def delay(self) -> float:
-        """The loop calls this at least four times a second, so it is also where the keeper is checked on."""
+        """The loop calls this at every turn, so it is also where the keeper is checked on."""
         if self._fatal:
             raise self._fatal
         if (now := time.monotonic()) >= self._absence_due:

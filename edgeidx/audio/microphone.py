@@ -9,8 +9,10 @@ from edgeidx.audio.pace import uptime
 from edgeidx.audio.ring import RingBuffer
 from edgeidx.errors import AudioError
 from edgeidx.settings import Audio
+from edgeidx.timing import STEP_SECONDS
 
-BLOCK_SECONDS = 0.1
+# A block for each of the engine's steps. After a sleep the caches are cold, so wake-ups cost more than the kernels do.
+BLOCK_SECONDS = STEP_SECONDS
 
 
 class UnsharedError(AudioError):

@@ -8,7 +8,7 @@ import numpy as np
 class RingBuffer:
     """One thread writes and never waits; another reads. A reader who falls behind loses the oldest frames.
 
-    It moves plain bytes: woken ten times a second with cold caches, NumPy would cost more than the copy.
+    It moves plain bytes: with the caches cold after a sleep, NumPy would cost more than the copy.
     """
 
     def __init__(self, frames: int, channels: int) -> None:

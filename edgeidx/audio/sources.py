@@ -33,7 +33,7 @@ class Source(Protocol):
         """None at the end."""
 
     def wake_after(self, seconds: float) -> None:
-        """Less audio than this would only be put by, so it is not worth a wake-up."""
+        """Less audio than this is not worth waking for."""
 
     def pause(self, paused: bool) -> None: ...
 

@@ -20,7 +20,7 @@ from edgeidx.places import DEMO_RECORDING, data_folder
 from edgeidx.settings import Audio, Config, Control, Meetings, Publish
 from edgeidx.timing import SAMPLE_RATE
 
-RATE, BLOCKS_A_SECOND = 48000, 10
+RATE, BLOCKS_A_SECOND = 48000, 5
 # Long enough for the engine to notice that the room has emptied.
 SETTLE_SECONDS = 6
 

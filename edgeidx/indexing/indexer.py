@@ -19,7 +19,7 @@ from edgeidx.settings import Config
 from edgeidx.speakers.gallery import Gallery
 from edgeidx.speakers.model import Model, load_model
 from edgeidx.speakers.utterance import Describer
-from edgeidx.timing import DELAY_TICKS, SAMPLE_RATE, STEP_SAMPLES, STEP_TICKS, TICK_SAMPLES, TICK_SECONDS
+from edgeidx.timing import DELAY_TICKS, SAMPLE_RATE, STEP_SAMPLES, STEP_SECONDS, STEP_TICKS, TICK_SAMPLES, TICK_SECONDS
 
 UPDATE_STEPS = 5
 # After this much silence nothing is left undecided, so the rest of a gap can be jumped over.
@@ -78,9 +78,11 @@ class Indexer:
         return (self._heard * TICK_SAMPLES + self._filled) / SAMPLE_RATE
 
     @property
-    def seconds_to_step(self) -> float:
-        """How much more input it needs before it does anything."""
-        return (STEP_SAMPLES - self._filled) / SAMPLE_RATE
+    def slack_seconds(self) -> float:
+        """How long input may be left waiting. After a quiet spell, no decision falls due within the latency."""
+        latency = self._config.tracker.latency_seconds
+        is_idle = self._listener.rested_seconds > max(latency - 1, 0) and not self._loudspeaker
+        return max(latency - 2 * STEP_SECONDS, 0) if is_idle else 0.0
 
     @property
     def in_meeting(self) -> bool:

@@ -3,7 +3,16 @@
 import numpy as np
 
 from edgeidx.kernels.energy import new_levels
-from edgeidx.kernels.evidence import BOUNDARY_BLOCKS, BOUNDARY_FRAMES, Evidence, Spectra, Voices, describe, hear
+from edgeidx.kernels.evidence import (
+    BOUNDARY_BLOCKS,
+    BOUNDARY_FRAMES,
+    RESTING_STEPS,
+    Evidence,
+    Spectra,
+    Voices,
+    describe,
+    hear,
+)
 from edgeidx.kernels.glr import glr_plan
 from edgeidx.kernels.jit import steady
 from edgeidx.kernels.lanes import aligned_zeros, padded
@@ -12,7 +21,7 @@ from edgeidx.kernels.networks import activity_network, voice_network
 from edgeidx.settings import Speech
 from edgeidx.speakers.features import cepstral_transform, context_frames, plan_for
 from edgeidx.speakers.model import Model
-from edgeidx.timing import DELAY_TICKS, FRAME_SAMPLES, STEP_FRAMES, STEP_SAMPLES, STEP_TICKS, TICK_FRAMES
+from edgeidx.timing import DELAY_TICKS, FRAME_SAMPLES, STEP_FRAMES, STEP_SAMPLES, STEP_SECONDS, STEP_TICKS, TICK_FRAMES
 
 BOUNDARY_CEPSTRA = 19
 
@@ -92,6 +101,10 @@ class Listener(Ear):
             clean=np.ones(1, bool),
         )
         self._describe = steady(describe)
+
+    @property
+    def rested_seconds(self) -> float:
+        return max(int(self._voices.quiet_steps[0]) - RESTING_STEPS, 0) * STEP_SECONDS
 
     def describe(self) -> None:
         """After `hear`, and after any change to the activity."""

@@ -14,7 +14,7 @@ from edgeidx.service.orders import Operator
 from edgeidx.service.parts import Parts
 
 # The longest that the loop waits before it looks again at signals, voices and the source's health.
-WAIT_SECONDS = 0.25
+WAIT_SECONDS = 0.7
 
 log = logging.getLogger(__name__)
 

@@ -16,6 +16,8 @@ from edgeidx.service.meter import Meter
 from edgeidx.timing import SAMPLE_RATE
 
 LOSS_LOG_SECONDS = 600.0
+# In an empty room, the loop wakes for every third block.
+LONGEST_DOZE_SECONDS = 0.55
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +64,7 @@ class Intake:
     def account(self, delivery: Delivery) -> None:
         """What need not hold the delivery's events up."""
         if delivery.block:
-            self.source.wake_after(self._indexer.seconds_to_step)
+            self.source.wake_after(0 if self.lender.lending else min(self._indexer.slack_seconds, LONGEST_DOZE_SECONDS))
             self._meter.add(delivery.block)
             self.lender.add(delivery.block, delivery.lost_seconds)
             if delivery.captured_at is not None:

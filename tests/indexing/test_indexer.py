@@ -143,3 +143,14 @@ def test_int16_and_float64_are_the_same_sound(demo, model):
 def test_other_arrays_are_refused(model, samples):
     with pytest.raises(ValueError, match="one channel of floats or int16"):
         Indexer(model=model).feed(samples)
+
+
+@pytest.mark.parametrize("name", ["default", "patient"])
+def test_no_live_decision_falls_within_the_slack(meeting, model, name):
+    indexer, idle_until, idle_steps = Indexer(CONFIGS[name], model), 0, 0
+    for step in np.concatenate([meeting, np.zeros(160000), meeting[:160000]]).reshape(-1, 3200):
+        if of(events.SpeakerActive, indexer.feed(step)):
+            assert indexer.position >= idle_until - 1e-6
+        if indexer.slack_seconds:
+            idle_until, idle_steps = indexer.position + min(indexer.slack_seconds, 0.6), idle_steps + 1
+    assert idle_steps > 10

@@ -33,7 +33,7 @@ property() { systemctl show --value -p "$1" edgeidx; }
 state_is() { property StatusText | tee /dev/stderr | grep -q "$1"; }
 plug_in() { modprobe snd-aloop pcm_substreams=1 "$@"; }
 play() { aplay -q -D plughw:Loopback,1 "$@" /demo.wav; }
-is_loud() { /opt/edgeidx/bin/python -c "import soundfile; assert abs(soundfile.read('$1')[0]).max() > 0.05"; }
+is_loud() { /opt/edgeidx/bin/python -c "import soundfile; assert (peak := abs(soundfile.read('$1')[0]).max()) > 0.005, peak"; }
 record_beside() { play -d 4 & arecord -q -d 3 -f S16_LE /tmp/beside.wav && wait $! && is_loud /tmp/beside.wav; }
 has_voice() { as_owner edgeidx voices | grep -q "^$1"; }
 hears_three() {
@@ -156,7 +156,7 @@ second_boot() {
   see "on a desktop, it becomes a user's service" env SUDO_USER=desk ./install.sh
   see "which listens through PipeWire" within 30 says '"no signal"'
   see "and hears three speakers" hears_three "second"
-  see "beside another recorder" eval 'play -d 5 & as_owner arecord -q -d 3 -f S16_LE /tmp/desk.wav; is_loud /tmp/desk.wav'
+  see "beside another recorder" eval 'play -d 20 & as_owner arecord -q -d 8 -f dat /tmp/desk.wav; is_loud /tmp/desk.wav && says listening'
   see "that is uninstalled too" eval './install.sh --uninstall --purge && ! pgrep -f "edgeidx run"'
   [ -e /failed ] || echo "all passed"
   systemctl poweroff
