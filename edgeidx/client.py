@@ -13,13 +13,13 @@ from edgeidx import events
 from edgeidx.events import Ask, Event
 from edgeidx.follower import Follower
 from edgeidx.meeting import Meeting
-from edgeidx.sockets import connect
+from edgeidx.sockets import Client, connect
 
 DEFAULT_ENDPOINT = "tcp://127.0.0.1:5556"
 _CHASE_SECONDS = 0.25
 
 
-class _Subscription:
+class _Subscription(Client):
     """All but the waiting."""
 
     def __init__(
@@ -35,7 +35,7 @@ class _Subscription:
         self._behind: set[str] = set()
         self._asked: dict[str, bytes] = {}
         self._ready: deque[Event] = deque()
-        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
+        super().__init__(zmq.SUB)
         for topic in [events.topic(kind, room) for kind in events.KINDS] if room else [b""]:
             self._socket.subscribe(topic)
         # This brings a first event at once even behind a proxy that has passed the others on before.
@@ -90,15 +90,6 @@ class _Subscription:
     def _patience_ms(self, deadline: float) -> int | None:
         seconds = min(deadline - time.monotonic(), _CHASE_SECONDS if self._behind else math.inf)
         return None if seconds == math.inf else max(math.ceil(1000 * seconds), 0)
-
-    def close(self) -> None:
-        self._socket.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
 
 def _deadline(timeout: float | None) -> float:

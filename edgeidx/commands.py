@@ -11,7 +11,7 @@ from edgeidx import places
 from edgeidx.endpoints import for_connecting
 from edgeidx.errors import CommandError, NoAnswerError
 from edgeidx.settings import Config
-from edgeidx.sockets import connect
+from edgeidx.sockets import Client, connect
 
 TIMEOUT_SECONDS = 3.0
 
@@ -82,15 +82,17 @@ AnyCommand = (
 def private_endpoint(config: Config) -> str:
     """The control socket that only the daemon's user and group can reach. A TCP one comes on top of it."""
     chosen = config.control.endpoint
-    return chosen if chosen.startswith("ipc://") else f"ipc://{places.runtime_folder(config.publish) / 'control'}"
+    return (
+        chosen if chosen.startswith("ipc://") else f"ipc://{places.trusted_runtime_folder(config.publish) / 'control'}"
+    )
 
 
-class Controller:
+class Controller(Client):
     """Sends commands, one at a time. For CURVE, give the daemon's public key and the path of your secret key."""
 
     def __init__(self, endpoint: str, server_key: str = "", secret_key: str | Path = "") -> None:
         self._endpoint = endpoint
-        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.REQ)
+        super().__init__(zmq.REQ)
         # So that one request without an answer neither blocks the next nor is taken for its answer.
         self._socket.set(zmq.REQ_RELAXED, 1)
         self._socket.set(zmq.REQ_CORRELATE, 1)
@@ -115,12 +117,3 @@ class Controller:
 
     def send(self, command: Command) -> dict[str, Any]:
         return self.request(command)[0]
-
-    def close(self) -> None:
-        self._socket.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()

@@ -52,13 +52,28 @@ def runtime_folder(publish: Publish) -> Path:
     return Path(base if own else "/dev/shm", f"edgeidx-{os.geteuid()}-{_instance(publish)}")
 
 
-def make_runtime_folder(publish: Publish) -> Path:
-    folder = runtime_folder(publish)
-    folder.mkdir(0o750, parents=True, exist_ok=True)
+def _is_foreign(folder: Path) -> bool:
+    """Anyone can make a name in /dev/shm. The service's folder is vouched for by systemd."""
+    if _from_systemd("RUNTIME_DIRECTORY") or not os.path.lexists(folder):
+        return False
     status = folder.lstat()
-    if status.st_uid != os.geteuid() or status.st_mode & 0o022:
+    return status.st_uid != os.geteuid() or bool(status.st_mode & 0o022)
+
+
+def has_own_daemon(publish: Publish) -> bool:
+    folder = runtime_folder(publish)
+    return os.path.exists(folder / "control") and not _is_foreign(folder)
+
+
+def trusted_runtime_folder(publish: Publish) -> Path:
+    if _is_foreign(folder := runtime_folder(publish)):
         raise EdgeidxError(f"{folder} belongs to another user or is open to others; remove it")
     return folder
+
+
+def make_runtime_folder(publish: Publish) -> Path:
+    runtime_folder(publish).mkdir(0o750, parents=True, exist_ok=True)
+    return trusted_runtime_folder(publish)
 
 
 def is_in_memory(folder: Path) -> bool:

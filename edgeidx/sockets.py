@@ -5,6 +5,7 @@ import os
 import socket
 from collections.abc import Collection
 from pathlib import Path
+from typing import Self
 
 import zmq
 
@@ -65,6 +66,22 @@ def connect(client: zmq.Socket, endpoint: str, server_key: str = "", secret_key:
     except EdgeidxError:
         client.close(0)
         raise
+
+
+class Client:
+    """Owns one socket, which a `with` block closes."""
+
+    def __init__(self, kind: int) -> None:
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
 
 class Doorkeeper:

@@ -22,8 +22,7 @@ def main(argv: list[str] | None = None) -> int:
         arguments = parser().parse_args(argv)
         arguments.owns_process, arguments.config = argv is None, find_config(arguments.config)
         config = load_config(arguments.config)
-        has_own_daemon = arguments.command == "run" or os.path.exists(places.runtime_folder(config.publish) / "control")
-        if not has_own_daemon:
+        if arguments.command != "run" and not places.has_own_daemon(config.publish):
             places.adopt_service(arguments.config)
         if arguments.owns_process and arguments.command != "train":
             os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads spin, and nothing here is large

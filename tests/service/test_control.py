@@ -37,6 +37,13 @@ def test_only_the_user_and_group_can_reach_the_socket(room):
     assert "no answer on ipc://" in room.edgeidx("ctl", "status").stderr
 
 
+def test_a_runtime_folder_that_others_can_write_to_is_not_trusted(room):
+    runtime(room).mkdir()
+    runtime(room).chmod(0o777)
+    for command in (["run", "--input", "-"], ["ctl", "status"]):
+        assert "is open to others" in room.edgeidx(*command, input="").stderr
+
+
 def test_a_booking_starts_a_meeting_once_however_often_it_asks(room, demo):
     room.start_piped()
     room.play(demo[:320000])

@@ -113,6 +113,23 @@ def test_a_room_publishes_and_catches_up_through_the_guarded_proxy(room, keys, t
         assert stranger.receive(1.5) is None
 
 
+def test_what_was_published_while_the_proxy_was_down_is_fetched(room, demo, tmp_path):
+    (hub := tmp_path / "hub.toml").write_text(f"publish.endpoint = '{(outward := free_endpoint())}'")
+    room.configure("publish.connect = true")
+    proxy = room.start("proxy", "--config", hub, "--rooms", room.endpoint)
+    room.daemon = room.start("run", "--input", "-", "--speed", 0, stdin=-1)
+    with Subscriber(outward) as subscriber:
+        while subscriber.receive(60).kind != "status" or subscriber.receive(0.3):
+            pass
+        proxy.terminate()
+        proxy.wait()
+        room.play(demo)
+        room.tell(commands.EndMeeting())
+        room.start("proxy", "--config", hub, "--rooms", room.endpoint)
+        kinds = list(iter(lambda: subscriber.receive(20).kind, "meeting.end"))
+    assert kinds.count("speaker.change") == 11
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
