@@ -133,7 +133,8 @@ class Capture:
         if missing is None:
             return Delivery(None)
         overwritten, frames = ring.read(written)
-        return Delivery(microphone.convert(frames), missing + overwritten / rate, self._pace.accounted)
+        block, reached = microphone.convert(frames), self._pace.accounted or arrival
+        return Delivery(block, missing + overwritten / rate, reached - microphone.convert.held_seconds)
 
     def wake_after(self, seconds: float) -> None:
         if microphone := self._microphone:

@@ -38,6 +38,11 @@ class Converter:
         signals = 0 if rate == SAMPLE_RATE else 1 + bool(reference_channel)
         self._resamplers = [soxr.ResampleStream(rate, SAMPLE_RATE, 1) for _ in range(signals)]
 
+    @property
+    def held_seconds(self) -> float:
+        """Taken in, but not yet given out."""
+        return self._resamplers[0].delay() / SAMPLE_RATE if self._resamplers else 0.0
+
     def _resample(self, which: int, signal: np.ndarray, last: bool) -> np.ndarray:
         if not self._resamplers:
             return signal

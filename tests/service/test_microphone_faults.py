@@ -141,15 +141,15 @@ def test_stopped_for_ten_seconds(room, card, demo):
 
 @pytest.mark.parametrize("speed", [0.98, 1.02])
 def test_a_drifting_card_and_a_stepping_wall_clock(room, card, demo, speed):
-    """Ten times the worst real drift, so that a few seconds show it."""
+    """Ten times the worst real drift, so that twenty seconds would put the time out by 0.4 s."""
     card.speed, command = speed, [sys.executable, "-c", WALL_CLOCK_THAT_STEPS, "run", "--config", room.config]
     room.processes.append(daemon := subprocess.Popen(command, env=card.start().environment))
     room.until("status", state="listening")
-    first = speaks(room, card, demo, FIRST)[1]
-    card.say(clip(demo, SECOND, 5))
-    room.until("speaker.change")
+    assert speaks(room, card, demo, FIRST) == exact("S1")
+    time.sleep(10)
+    assert speaks(room, card, demo, SECOND)[0] == "S2"
     daemon.send_signal(signal.SIGUSR1)
-    assert speaks(room, card, demo, FIRST) == ("S1", pytest.approx(first - 86400, abs=0.1))
+    assert speaks(room, card, demo, FIRST) == ("S1", pytest.approx(-86400, abs=0.25))
     check_order(room.events)
 
 
