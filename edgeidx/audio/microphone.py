@@ -11,8 +11,9 @@ from edgeidx.errors import AudioError
 from edgeidx.settings import Audio
 from edgeidx.timing import STEP_SECONDS
 
-# A block for each of the engine's steps. After a sleep the caches are cold, so wake-ups cost more than the kernels do.
-BLOCK_SECONDS = STEP_SECONDS
+# PortAudio parts its buffer into blocks of up to about a step. After a sleep the caches are cold, so wake-ups cost
+# more than the kernels do. A fixed size would leave a remainder waiting, and so put every time out by that much.
+BUFFER_SECONDS = 3 * STEP_SECONDS
 
 
 class UnsharedError(AudioError):
@@ -41,7 +42,7 @@ class Microphone:
         options = {"device": device.index, "channels": channels, "dtype": "float32", "samplerate": device.rate}
         try:
             self._stream = library.RawInputStream(
-                **options, blocksize=int(BLOCK_SECONDS * device.rate), latency=BLOCK_SECONDS, callback=self._capture
+                **options, blocksize=0, latency=BUFFER_SECONDS, callback=self._capture
             )
         except library.PortAudioError as error:
             raise AudioError(f"cannot open {device.name!r}: {error}") from None

@@ -16,7 +16,7 @@ from edgeidx.service.meter import Meter
 from edgeidx.timing import SAMPLE_RATE
 
 LOSS_LOG_SECONDS = 600.0
-# In an empty room, the loop wakes for every third block.
+# In an empty room, the loop wakes this seldom.
 LONGEST_DOZE_SECONDS = 0.55
 
 log = logging.getLogger(__name__)
