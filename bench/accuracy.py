@@ -15,12 +15,12 @@ from bench.running import SETS, Labelled, read_set, replay, run
 from bench.scoring import figures, tally
 from bench.tables import header, row
 from edgeidx.config import load_config, parse_config
+from edgeidx.config.settings import Config
+from edgeidx.evaluation.scoring import within
 from edgeidx.events import SpeakerChange
-from edgeidx.fitting.scoring import within
 from edgeidx.indexing.tuning import Tuning
 from edgeidx.indexing.warmup import warm_up
-from edgeidx.settings import Config
-from edgeidx.speakers.model import load_model
+from edgeidx.models.model import load_model
 from edgeidx.timing import SAMPLE_RATE
 
 MODEL = load_model()

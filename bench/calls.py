@@ -14,9 +14,9 @@ from scipy.signal import fftconvolve
 from bench.accuracy import MODEL
 from bench.running import Labelled, read_set, replay
 from bench.tables import header, row
+from edgeidx.evaluation.scoring import GRID, compare, on_grid, within
 from edgeidx.events import REMOTE, Event
-from edgeidx.fitting.labels import Stretch
-from edgeidx.fitting.scoring import GRID, compare, on_grid, within
+from edgeidx.formats.labels import Stretch
 from edgeidx.indexing.indexer import Indexer
 from edgeidx.timing import SAMPLE_RATE, STEP_SAMPLES, STEP_SECONDS
 

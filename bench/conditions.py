@@ -7,8 +7,8 @@ from scipy.ndimage import maximum_filter1d
 from scipy.signal import lfilter
 
 from bench.running import Labelled
-from edgeidx.fitting.labels import Stretch
-from edgeidx.fitting.scoring import within
+from edgeidx.evaluation.scoring import within
+from edgeidx.formats.labels import Stretch
 from edgeidx.timing import FRAME_SAMPLES, SAMPLE_RATE
 
 

@@ -25,15 +25,15 @@ from bench.running import read_set
 from bench.sound_server import SoundServer
 from bench.tables import header, row
 from edgeidx.cli.benchmark import cpu_seconds, peak_mib
+from edgeidx.config.settings import Config
 from edgeidx.events import SpeakerActive
 from edgeidx.indexing.enrolment import speech_in
 from edgeidx.indexing.indexer import Indexer
 from edgeidx.indexing.warmup import warm_up
-from edgeidx.settings import Config
-from edgeidx.speakers.gallery import Gallery
-from edgeidx.speakers.model import load_model
-from edgeidx.speakers.utterance import Describer
+from edgeidx.models.model import load_model
 from edgeidx.timing import SAMPLE_RATE, STEP_SAMPLES, STEP_SECONDS
+from edgeidx.voices.gallery import Gallery
+from edgeidx.voices.utterance import UtteranceEncoder
 
 MEETING = "real/ami/ES2002a_0120_0720.flac"
 LIVE_SECONDS = 60
@@ -97,7 +97,7 @@ def steps(arguments: argparse.Namespace) -> None:
         for start, end, speaker in meeting.truth:
             clips.setdefault(speaker, []).append(meeting.audio[int(start * SAMPLE_RATE) : int(end * SAMPLE_RATE)])
     speech = ((name, np.concatenate(own)[: 30 * SAMPLE_RATE]) for name, own in list(clips.items())[:16])
-    voices = ((name, Describer(model)(speech_in(audio, model))) for name, audio in speech)
+    voices = ((name, UtteranceEncoder(model)(speech_in(audio, model))) for name, audio in speech)
     indexer, hour = Indexer(model=model), np.concatenate([meeting.audio for meeting in meetings])
     indexer.set_voices(Gallery.build(voices, model.background, Config()))
     warm_up(model)

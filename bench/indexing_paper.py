@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from bench.accuracy import MODEL, PAPER
 from bench.running import Labelled, replay, run
 from bench.scoring import floor_changes, matched_changes
-from edgeidx.fitting.scoring import on_grid
+from edgeidx.evaluation.scoring import on_grid
 from edgeidx.indexing.changes import ChangeDetector
-from edgeidx.speakers.adaptation import adapt
-from edgeidx.speakers.features import cepstra, cepstral_transform, plan_for, spectrogram
+from edgeidx.models.adaptation import adapt
+from edgeidx.models.features import cepstra, cepstral_transform, plan_for, spectrogram
 from edgeidx.timing import FRAME_SECONDS
 
 THRESHOLDS = (-0.3, -0.1, 0.0, 0.1, 0.2, 0.3, 0.4)

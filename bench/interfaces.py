@@ -17,13 +17,13 @@ import soundfile
 from bench.processes import Cost, Site, site
 from bench.tables import header, row
 from edgeidx.client import Subscriber
+from edgeidx.config.settings import Voices
 from edgeidx.events import Snapshot
 from edgeidx.indexing.indexer import Indexer
 from edgeidx.limits import INDEX_SUFFIXES
-from edgeidx.settings import Voices
-from edgeidx.speakers.model import load_model
-from edgeidx.speakers.store import Voice, VoiceStore
+from edgeidx.models.model import load_model
 from edgeidx.timing import SAMPLE_RATE
+from edgeidx.voices.store import Voice, VoiceStore
 
 LENGTHS = {"10 s": 10, "1 h": 3600, "10 h": 36000}
 

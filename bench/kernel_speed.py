@@ -18,12 +18,12 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from bench.tables import header, row
 from edgeidx.audio.recording import Recording
+from edgeidx.config.settings import Features, Paper
 from edgeidx.kernels.glr import VARIANCE_FLOOR, glr, glr_plan
 from edgeidx.kernels.gmm import pack_mixture, score_frames
-from edgeidx.kernels.lanes import aligned_zeros
 from edgeidx.kernels.mfcc import FFT_SIZE, POWER_FLOOR
-from edgeidx.settings import Features, Paper
-from edgeidx.speakers.features import cepstra, cepstral_transform, plan_for, spectrogram
+from edgeidx.kernels.simd import aligned_zeros
+from edgeidx.models.features import cepstra, cepstral_transform, plan_for, spectrogram
 from edgeidx.timing import FRAME_SAMPLES, FRAME_SECONDS, SAMPLE_RATE
 
 GAUSSIANS, BATCH = 256, 120

@@ -7,12 +7,12 @@ import numpy as np
 from bench.accuracy import MODEL
 from bench.readers import Trials
 from bench.running import Labelled
-from edgeidx.fitting.scoring import on_grid
+from edgeidx.config.settings import Config, Speech, Voices
+from edgeidx.evaluation.scoring import on_grid
 from edgeidx.indexing.listener import Listener
-from edgeidx.settings import Config, Speech, Voices
-from edgeidx.speakers import mce
-from edgeidx.speakers.gallery import mce_samples, speaker_models
 from edgeidx.timing import DELAY_TICKS, STEP_FRAMES, STEP_SAMPLES, TICK_FRAMES
+from edgeidx.voices import mce
+from edgeidx.voices.gallery import mce_samples, speaker_models
 
 LENGTHS = (3, 5, 10, 30)
 SPEAKERS, GAUSSIANS = (10, 20, 40, 60), (64, 128, 256, 512, 1024)

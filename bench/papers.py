@@ -15,7 +15,7 @@ from bench.accuracy import MODEL
 from bench.readers import Trials, read_readers
 from bench.running import read_set
 from bench.tables import header, row
-from edgeidx.settings import Voices
+from edgeidx.config.settings import Voices
 
 REFINEMENTS = ("none", "mce", "improved-mce")
 # Lv and Li's identification rates from 5 s, for each of those.

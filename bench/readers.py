@@ -9,9 +9,9 @@ import soundfile
 from scipy.signal import oaconvolve
 
 from edgeidx.indexing.enrolment import speech_in
-from edgeidx.speakers.model import Model
-from edgeidx.speakers.utterance import Describer, Utterance
+from edgeidx.models.model import Model
 from edgeidx.timing import SAMPLE_RATE
+from edgeidx.voices.utterance import Utterance, UtteranceEncoder
 
 ENROL_SECONDS, TEST_SECONDS, TESTS = 30, 5, 8
 
@@ -65,7 +65,7 @@ class Trials:
 
     def __init__(self, readers: list[Reader], rooms: Path, model: Model) -> None:
         self.readers, self._rooms, self._model = readers, rooms, model
-        self._describer, self._rng = Describer(model), np.random.default_rng(0)
+        self._describer, self._rng = UtteranceEncoder(model), np.random.default_rng(0)
         self.enrolments, self.tests = cache(self._enrolments), cache(self._tests)
 
     def _describe(self, audio: np.ndarray, place: str) -> Utterance:

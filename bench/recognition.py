@@ -15,12 +15,12 @@ from bench.readers import ENROL_SECONDS, Trials, joined, read_readers
 from bench.running import read_set, replay, run
 from bench.scoring import figures, tally
 from bench.tables import header, row
+from edgeidx.config.settings import Config
 from edgeidx.events import SpeakerNamed
 from edgeidx.indexing.enrolment import speech_in
 from edgeidx.meeting import Meeting
-from edgeidx.settings import Config
-from edgeidx.speakers.gallery import Gallery
-from edgeidx.speakers.utterance import Describer, Utterance
+from edgeidx.voices.gallery import Gallery
+from edgeidx.voices.utterance import Utterance, UtteranceEncoder
 
 GROUPS = 10
 
@@ -43,7 +43,7 @@ def identification(trials: Trials, size: int, seconds: int, place: str) -> list[
     return [f"{100 * np.mean(each):.1f}" for each in (right, across, named, misnamed, strangers)]
 
 
-def away_from_the_meeting(reader: Path, describe: Describer) -> Utterance:
+def away_from_the_meeting(reader: Path, describe: UtteranceEncoder) -> Utterance:
     """Meetings are staged from the start of a reader's longest chapter. This is their shortest, from its end."""
     chapter = min(reader.iterdir(), key=lambda folder: sum(path.stat().st_size for path in folder.iterdir()))
     return describe(speech_in(joined(sorted(chapter.glob("*.flac"), reverse=True), ENROL_SECONDS), MODEL))
@@ -101,7 +101,7 @@ def main() -> None:
         (40, 30, "near"),
     ]:
         row(f"{size}, {seconds} s, {place}", identification(trials, size, seconds, place))
-    describe = Describer(MODEL)
+    describe = UtteranceEncoder(MODEL)
     voices = {reader.name: away_from_the_meeting(reader, describe) for reader in sorted(arguments.readers.iterdir())}
     header("meetings", ["live DER", "with enrolment", "talk time named", "misnamed", "strangers ever named"])
     for name in ("staged/near", "staged/table"):

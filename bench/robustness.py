@@ -14,8 +14,8 @@ from bench.conditions import CONDITIONS
 from bench.running import SETS, read_set, replay, run
 from bench.tables import header, row
 from edgeidx.audio.recording import Recording
+from edgeidx.config.settings import Config
 from edgeidx.events import SpeakerChange
-from edgeidx.settings import Config
 from edgeidx.timing import SAMPLE_RATE
 
 EMPTY_SAMPLES = 600 * SAMPLE_RATE

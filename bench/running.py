@@ -7,16 +7,16 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from edgeidx.config.settings import Config
+from edgeidx.evaluation.scoring import within
 from edgeidx.events import Event
-from edgeidx.fitting.labels import Stretch, read_labels
-from edgeidx.fitting.scoring import within
+from edgeidx.formats.labels import Stretch, read_labels
 from edgeidx.indexing.indexer import Indexer
 from edgeidx.indexing.tuning import Tuning
 from edgeidx.meeting import LiveTurns, Meeting
-from edgeidx.settings import Config
-from edgeidx.speakers.gallery import Gallery
-from edgeidx.speakers.model import Model
+from edgeidx.models.model import Model
 from edgeidx.timing import SAMPLE_RATE
+from edgeidx.voices.gallery import Gallery
 
 SETS = ("real/ami", "real/voxconverse", "staged/near", "staged/table")
 

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from edgeidx.fitting.labels import Stretch
-from edgeidx.fitting.scoring import GRID, compare, on_grid
+from edgeidx.evaluation.scoring import GRID, compare, on_grid
+from edgeidx.formats.labels import Stretch
 
 JOINED_PAUSE, SHORTEST_TURN, TOLERANCE, COUNTED_SECONDS = 0.3, 0.5, 1.0, 3.0
 

@@ -19,7 +19,7 @@ from bench.tables import header, row
 from edgeidx import events
 from edgeidx.cli.benchmark import cpu_seconds
 from edgeidx.client import Subscriber
-from edgeidx.fitting.labels import read_labels
+from edgeidx.formats.labels import read_labels
 from edgeidx.timing import SAMPLE_RATE
 
 MINUTE = 60 * SAMPLE_RATE

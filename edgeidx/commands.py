@@ -7,11 +7,11 @@ import msgspec
 import zmq
 from msgspec import Meta, Struct
 
-from edgeidx import places
-from edgeidx.endpoints import for_connecting
+from edgeidx.config import places
+from edgeidx.config.settings import Config
 from edgeidx.errors import CommandError, NoAnswerError
-from edgeidx.settings import Config
-from edgeidx.sockets import Client, connect
+from edgeidx.transport.endpoints import for_connecting
+from edgeidx.transport.sockets import Client, connect
 
 TIMEOUT_SECONDS = 3.0
 

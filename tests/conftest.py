@@ -11,8 +11,8 @@ from harness import Room
 from hypothesis import settings
 
 from bench.sound_server import SoundServer
-from edgeidx.places import DEMO_RECORDING
-from edgeidx.speakers.model import load_model
+from edgeidx.config.places import DEMO_RECORDING
+from edgeidx.models.model import load_model
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -74,7 +74,7 @@ def own_voices(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.delenv("STATE_DIRECTORY", raising=False)
     monkeypatch.delenv("RUNTIME_DIRECTORY", raising=False)
-    monkeypatch.setattr("edgeidx.places.SYSTEM_CONFIG", tmp_path / "absent.toml")
+    monkeypatch.setattr("edgeidx.config.places.SYSTEM_CONFIG", tmp_path / "absent.toml")
     with tempfile.TemporaryDirectory(dir="/dev/shm") as runtime:
         monkeypatch.setenv("XDG_RUNTIME_DIR", runtime)
         yield

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from harness import ROOT, moment
 
 from edgeidx import events
-from edgeidx.fitting.labels import read_labels
+from edgeidx.formats.labels import read_labels
 from edgeidx.meeting import Meeting
 from examples.camera import Director
 

@@ -9,8 +9,8 @@ import soundfile
 from conftest import lacking
 from harness import ROOT
 
-from edgeidx import places
 from edgeidx.cli import main
+from edgeidx.config import places
 
 
 def test_the_unit_is_rated_2_or_lower():

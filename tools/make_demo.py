@@ -11,10 +11,10 @@ import soxr
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice
 
+from edgeidx.config.places import DEMO_RECORDING
 from edgeidx.events import Span
-from edgeidx.places import DEMO_RECORDING
+from edgeidx.formats.writers import rttm
 from edgeidx.timing import SAMPLE_RATE
-from edgeidx.views.formats import rttm
 
 VOICES = {
     "ljspeech": "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",

@@ -11,8 +11,8 @@ import numpy as np
 
 from edgeidx.audio.microphone import Microphone
 from edgeidx.commands import Controller, Listen, private_endpoint
+from edgeidx.config.settings import Audio, Config
 from edgeidx.errors import AudioError, CommandError, NoAnswerError
-from edgeidx.settings import Audio, Config
 
 PATIENCE_SECONDS = 5.0
 POLL_SECONDS = 0.1

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from edgeidx.audio.microphone import Microphone, UnsharedError
 from edgeidx.audio.pace import Pace, uptime
 from edgeidx.audio.sources import Delivery
+from edgeidx.config.settings import Audio
 from edgeidx.errors import AudioError, EdgeidxError
-from edgeidx.settings import Audio
 
 # A stall is counted in looks, not seconds, so that it is not seen in a process that was itself stopped.
 LOOK_SECONDS, STALLED_LOOKS = 0.5, 4

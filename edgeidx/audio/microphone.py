@@ -7,8 +7,8 @@ from edgeidx.audio.convert import Converter
 from edgeidx.audio.devices import choose_device, input_devices, portaudio
 from edgeidx.audio.pace import uptime
 from edgeidx.audio.ring import RingBuffer
+from edgeidx.config.settings import Audio
 from edgeidx.errors import AudioError
-from edgeidx.settings import Audio
 from edgeidx.timing import STEP_SECONDS
 
 # PortAudio parts its buffer into blocks of up to about a step. After a sleep the caches are cold, so wake-ups cost

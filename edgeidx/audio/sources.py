@@ -8,9 +8,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from edgeidx.audio.convert import Block, Converter
+from edgeidx.config.settings import Audio
 from edgeidx.errors import AudioError
 from edgeidx.limits import PCM_FORMATS
-from edgeidx.settings import Audio
 from edgeidx.timing import SAMPLE_RATE, STEP_SECONDS
 
 

@@ -5,9 +5,8 @@ import io
 import os
 import sys
 
-from edgeidx import places
 from edgeidx.cli.arguments import parser
-from edgeidx.config import find_config, load_config
+from edgeidx.config import find_config, load_config, places
 from edgeidx.errors import EdgeidxError
 
 

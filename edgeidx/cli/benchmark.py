@@ -15,9 +15,9 @@ import soxr
 from msgspec.structs import replace
 
 from edgeidx.client import Subscriber
+from edgeidx.config.places import DEMO_RECORDING, data_folder
+from edgeidx.config.settings import Audio, Config, Control, Meetings, Publish
 from edgeidx.errors import EdgeidxError
-from edgeidx.places import DEMO_RECORDING, data_folder
-from edgeidx.settings import Audio, Config, Control, Meetings, Publish
 from edgeidx.timing import SAMPLE_RATE
 
 RATE, BLOCKS_A_SECOND = 48000, 5

@@ -8,15 +8,15 @@ from edgeidx.audio.borrowing import listen
 from edgeidx.audio.convert import Converter
 from edgeidx.audio.levels import Levels
 from edgeidx.audio.recording import Recording
-from edgeidx.endpoints import check_control_exposure, check_exposure
+from edgeidx.config.places import DEMO_RECORDING
+from edgeidx.config.settings import Config
 from edgeidx.errors import AudioError, EdgeidxError
 from edgeidx.indexing.indexer import Indexer
 from edgeidx.indexing.warmup import warm_up
-from edgeidx.keys import read_keys
-from edgeidx.places import DEMO_RECORDING
-from edgeidx.settings import Config
-from edgeidx.speakers.model import BUNDLED, Model, load_model
+from edgeidx.models.model import BUNDLED, Model, load_model
 from edgeidx.timing import SAMPLE_RATE
+from edgeidx.transport.endpoints import check_control_exposure, check_exposure
+from edgeidx.transport.keys import read_keys
 from edgeidx.views.dashboard import level_meter
 
 

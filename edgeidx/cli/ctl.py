@@ -4,10 +4,10 @@ import sys
 import msgspec
 
 from edgeidx import commands
+from edgeidx.config.settings import Config
 from edgeidx.errors import CommandError
-from edgeidx.index_file import MeetingIndex
-from edgeidx.settings import Config
-from edgeidx.views.formats import WRITERS
+from edgeidx.formats.index import MeetingIndex
+from edgeidx.formats.writers import WRITERS
 
 
 def run(arguments: argparse.Namespace, config: Config) -> None:

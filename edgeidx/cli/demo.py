@@ -7,10 +7,10 @@ from pathlib import Path
 
 from edgeidx.cli.watch import print_event
 from edgeidx.client import Subscriber
+from edgeidx.config.places import DEMO_RECORDING
+from edgeidx.config.settings import Config
 from edgeidx.errors import EdgeidxError
 from edgeidx.events import MeetingEnd, Status
-from edgeidx.places import DEMO_RECORDING
-from edgeidx.settings import Config
 
 # The demo keeps clear of a running service: it has its own sockets, and knows nobody.
 PRIVATE_CONFIG = """

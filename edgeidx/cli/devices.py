@@ -1,8 +1,8 @@
 import argparse
 
 from edgeidx.audio.devices import input_devices
+from edgeidx.config.settings import Config
 from edgeidx.errors import AudioError
-from edgeidx.settings import Config
 
 
 def run(_arguments: argparse.Namespace, _config: Config) -> None:

@@ -11,14 +11,14 @@ from edgeidx.audio.borrowing import Excerpt, listen
 from edgeidx.audio.convert import Converter
 from edgeidx.audio.levels import CLIPPED_SHARE, clipped_samples, decibels, power_of
 from edgeidx.audio.recording import Recording
+from edgeidx.config.settings import Config
 from edgeidx.errors import VoiceError
 from edgeidx.indexing.enrolment import check_enrolment
 from edgeidx.limits import ENROLMENT_SECONDS
+from edgeidx.models.model import load_model
 from edgeidx.names import clean_name
-from edgeidx.settings import Config
-from edgeidx.speakers.model import load_model
-from edgeidx.speakers.store import Voice, VoiceStore
 from edgeidx.views.dashboard import level_meter
+from edgeidx.voices.store import Voice, VoiceStore
 
 PROMPT = """\
 Recording for {seconds:g} s. Talk alone, from your usual seat and in your usual voice. You could read this:

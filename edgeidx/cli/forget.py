@@ -1,8 +1,8 @@
 import argparse
 
+from edgeidx.config.settings import Config
 from edgeidx.names import clean_name
-from edgeidx.settings import Config
-from edgeidx.speakers.store import VoiceStore
+from edgeidx.voices.store import VoiceStore
 
 
 def run(arguments: argparse.Namespace, config: Config) -> None:

@@ -3,20 +3,20 @@ from pathlib import Path
 
 from edgeidx.audio.recording import Recording
 from edgeidx.cli import complain
+from edgeidx.config.settings import Config
 from edgeidx.errors import AudioError, VoiceError
 from edgeidx.indexing.enrolment import FEWEST_FRAMES, speech_in
-from edgeidx.indexing.known_voices import GalleryLoader
 from edgeidx.limits import ENROLMENT_SECONDS
+from edgeidx.models.model import load_model
 from edgeidx.names import UNKNOWN
-from edgeidx.settings import Config
-from edgeidx.speakers.model import load_model
-from edgeidx.speakers.store import VoiceStore
-from edgeidx.speakers.utterance import Describer
+from edgeidx.voices.loader import GalleryLoader
+from edgeidx.voices.store import VoiceStore
+from edgeidx.voices.utterance import UtteranceEncoder
 
 
 def run(arguments: argparse.Namespace, config: Config) -> int:
     model, failed = load_model(config.model.path), False
-    gallery, describe = GalleryLoader(config, model, complain).load(), Describer(model)
+    gallery, describe = GalleryLoader(config, model, complain).load(), UtteranceEncoder(model)
     if gallery is None:
         raise VoiceError(f"nobody is enrolled in {VoiceStore(config.voices).directory}")
     for path in arguments.files:

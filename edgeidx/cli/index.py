@@ -6,17 +6,17 @@ from edgeidx.audio.recording import Recording
 from edgeidx.cli import complain
 from edgeidx.cli.progress import progress_bar
 from edgeidx.cli.workers import in_parallel
+from edgeidx.config.settings import Config
 from edgeidx.errors import AudioError, EdgeidxError
 from edgeidx.files import replacing
-from edgeidx.index_file import MeetingIndex
+from edgeidx.formats.index import MeetingIndex
+from edgeidx.formats.writers import WRITERS
 from edgeidx.indexing.indexer import Indexer
-from edgeidx.indexing.known_voices import GalleryLoader
 from edgeidx.indexing.warmup import warm_up
 from edgeidx.limits import INDEX_SUFFIXES
 from edgeidx.meeting import LiveTurns, Meeting, totals_of
-from edgeidx.settings import Config
-from edgeidx.speakers.model import load_model
-from edgeidx.views.formats import WRITERS
+from edgeidx.models.model import load_model
+from edgeidx.voices.loader import GalleryLoader
 
 BLOCK_SECONDS = 5.0
 

@@ -1,8 +1,8 @@
 import argparse
 import sys
 
-from edgeidx.keys import make_keys, read_keys
-from edgeidx.settings import Config
+from edgeidx.config.settings import Config
+from edgeidx.transport.keys import make_keys, read_keys
 
 
 def run(arguments: argparse.Namespace, _config: Config) -> None:

@@ -6,9 +6,9 @@ from contextlib import closing
 import zmq
 from msgspec.structs import replace
 
-from edgeidx.endpoints import check_exposure
-from edgeidx.settings import Config
-from edgeidx.sockets import Doorkeeper, bind
+from edgeidx.config.settings import Config
+from edgeidx.transport.endpoints import check_exposure
+from edgeidx.transport.sockets import Doorkeeper, bind
 
 # For each subscriber: a hundred rooms' events for a few minutes.
 QUEUED_EVENTS = 100_000

@@ -10,8 +10,8 @@ import soundfile
 
 from edgeidx.audio.borrowing import listen
 from edgeidx.cli import complain
+from edgeidx.config.settings import Config
 from edgeidx.errors import AudioError, EdgeidxError
-from edgeidx.settings import Config
 
 FORMATS = {".flac": "FLAC", ".wav": "WAV"}
 FLAC_CHANNELS = 8

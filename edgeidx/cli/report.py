@@ -4,10 +4,10 @@ import msgspec
 
 from edgeidx.cli import complain
 from edgeidx.commands import Controller, GetIndex
+from edgeidx.config.settings import Config
 from edgeidx.errors import CommandError, EdgeidxError
 from edgeidx.files import replacing
-from edgeidx.index_file import MeetingIndex, read_index
-from edgeidx.settings import Config
+from edgeidx.formats.index import MeetingIndex, read_index
 from edgeidx.views.report import page
 
 

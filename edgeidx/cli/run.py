@@ -6,7 +6,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from edgeidx.settings import Config
+from edgeidx.config.settings import Config
 
 
 class _JournalFormatter(logging.Formatter):

@@ -3,9 +3,9 @@ import tempfile
 from pathlib import Path
 
 from edgeidx.cli.progress import progress_bar
+from edgeidx.config.settings import Config
 from edgeidx.errors import EdgeidxError
-from edgeidx.settings import Config
-from edgeidx.speakers.model import load_model, save_model
+from edgeidx.models.model import load_model, save_model
 
 
 def run(arguments: argparse.Namespace, config: Config) -> None:

@@ -6,11 +6,11 @@ import msgspec
 
 from edgeidx.cli.progress import progress_bar
 from edgeidx.cli.workers import in_parallel
-from edgeidx.fitting.examples import read_examples
-from edgeidx.fitting.search import LEAST_GAIN, changes, error, search
+from edgeidx.config.settings import Config
+from edgeidx.evaluation.examples import read_examples
+from edgeidx.evaluation.search import LEAST_GAIN, changes, error, search
 from edgeidx.indexing.warmup import warm_up
-from edgeidx.settings import Config
-from edgeidx.speakers.model import load_model
+from edgeidx.models.model import load_model
 
 
 def run(arguments: argparse.Namespace, config: Config) -> None:

@@ -2,10 +2,10 @@ import argparse
 from pathlib import Path
 
 from edgeidx.cli import complain
+from edgeidx.config.settings import Config
 from edgeidx.errors import VoiceError
 from edgeidx.names import clean_name
-from edgeidx.settings import Config
-from edgeidx.speakers.store import VoiceStore, read_voice, write_voice
+from edgeidx.voices.store import VoiceStore, read_voice, write_voice
 
 
 def _list(store: VoiceStore) -> int:

@@ -5,11 +5,11 @@ import time
 import msgspec
 
 from edgeidx.client import Subscriber
-from edgeidx.endpoints import for_connecting
+from edgeidx.config.settings import Config
 from edgeidx.errors import EdgeidxError
 from edgeidx.events import Event, Status
-from edgeidx.keys import read_keys
-from edgeidx.settings import Config
+from edgeidx.transport.endpoints import for_connecting
+from edgeidx.transport.keys import read_keys
 from edgeidx.views.lines import condition, describe
 
 REDRAW_SECONDS = 0.2

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from edgeidx.kernels.lanes import resident_zeros
+from edgeidx.kernels.simd import resident_zeros
 
 # Two days of lively talk. After that, each new turn takes the place of the oldest.
 MOST_TURNS = 65536

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from edgeidx.config.settings import Paper
 from edgeidx.kernels.glr import glr, glr_plan
-from edgeidx.settings import Paper
 from edgeidx.timing import FRAME_SECONDS
 
 

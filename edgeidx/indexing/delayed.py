@@ -2,16 +2,16 @@
 
 import numpy as np
 
+from edgeidx.config.settings import Config
 from edgeidx.indexing.tracker import Tracker
 from edgeidx.kernels import recluster
-from edgeidx.kernels.chain import new_chain
 from edgeidx.kernels.evidence import Evidence
+from edgeidx.kernels.hmm import new_chain
 from edgeidx.kernels.jit import steady
-from edgeidx.kernels.lanes import aligned_zeros
+from edgeidx.kernels.simd import aligned_zeros
 from edgeidx.kernels.tracker import settle, track
 from edgeidx.kernels.window import new_window
-from edgeidx.settings import Config
-from edgeidx.speakers.model import Model
+from edgeidx.models.model import Model
 from edgeidx.timing import STEP_SECONDS, STEP_TICKS
 
 # A longer window sees further ahead, but a newcomer is learnt only from blocks that have left it.

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from edgeidx.config.settings import Speech
 from edgeidx.errors import VoiceError
 from edgeidx.indexing.indexer import Indexer
 from edgeidx.indexing.listener import Ear, block_speech
 from edgeidx.meeting import Meeting
-from edgeidx.settings import Speech
-from edgeidx.speakers.model import Model
-from edgeidx.speakers.utterance import Describer
+from edgeidx.models.model import Model
 from edgeidx.timing import FRAME_SECONDS, SAMPLE_RATE, STEP_SAMPLES
+from edgeidx.voices.utterance import UtteranceEncoder
 
 # Three seconds of speech hold about this much once the gaps between words are taken out.
 LEAST_SECONDS = 2.3
@@ -34,7 +34,7 @@ def _has_two_voices(audio: np.ndarray, model: Model) -> bool:
     indexer.start_meeting()
     for event in indexer.feed(audio) + indexer.finish():
         meeting.apply(event)
-    describe, vectors = Describer(model), []
+    describe, vectors = UtteranceEncoder(model), []
     for total in meeting.totals():
         turns = [turn for turn in meeting.turns() if turn.speaker == total.speaker]
         speech = speech_in(

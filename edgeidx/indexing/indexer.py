@@ -7,6 +7,7 @@ from typing import BinaryIO
 import numpy as np
 
 from edgeidx import events
+from edgeidx.config.settings import Config
 from edgeidx.events import Event, Span, Total
 from edgeidx.indexing.listener import Listener
 from edgeidx.indexing.loudspeaker import Loudspeaker
@@ -15,11 +16,10 @@ from edgeidx.indexing.tracker import TIMELINE_TICKS, refill
 from edgeidx.indexing.tuning import Tuning, tuning_for
 from edgeidx.kernels.roster import NO_TICK
 from edgeidx.kernels.timeline import NOBODY
-from edgeidx.settings import Config
-from edgeidx.speakers.gallery import Gallery
-from edgeidx.speakers.model import Model, load_model
-from edgeidx.speakers.utterance import Describer
+from edgeidx.models.model import Model, load_model
 from edgeidx.timing import DELAY_TICKS, SAMPLE_RATE, STEP_SAMPLES, STEP_SECONDS, STEP_TICKS, TICK_SAMPLES, TICK_SECONDS
+from edgeidx.voices.gallery import Gallery
+from edgeidx.voices.utterance import UtteranceEncoder
 
 UPDATE_STEPS = 5
 # After this much silence nothing is left undecided, so the rest of a gap can be jumped over.
@@ -60,7 +60,7 @@ class Indexer:
         self._heard = 0  # ticks of audio that the listener has had
         self._end = NO_TICK  # the tick at which the input ended
         self._gallery: Gallery | None = None
-        self._describe: Describer | None = None
+        self._describe: UtteranceEncoder | None = None
         # Is called as a meeting ends, with a function that gives its final index.
         self.on_index: Callable[[Callable[[], list[Span]]], object] | None = None
         self._forget(0)
@@ -177,7 +177,7 @@ class Indexer:
 
     def set_voices(self, gallery: Gallery | None) -> list[Event]:
         """Recognise these voices from now on. A name that is not among them is withdrawn at once."""
-        self._gallery, self._describe = gallery, (self._describe or Describer(self._model)) if gallery else None
+        self._gallery, self._describe = gallery, (self._describe or UtteranceEncoder(self._model)) if gallery else None
         return self._meeting.set_voices(gallery, self._describe)
 
     def configure(self, config: Config) -> None:

@@ -8,8 +8,8 @@ import numpy as np
 from edgeidx import events
 from edgeidx.events import REMOTE, Event, Span, Total
 from edgeidx.indexing.archive import Archive, TurnKey
-from edgeidx.kernels.lanes import resident_zeros
 from edgeidx.kernels.roster import NO_TICK, Roster, drop_segments
+from edgeidx.kernels.simd import resident_zeros
 from edgeidx.kernels.timeline import NOBODY
 from edgeidx.kernels.turns import list_turns
 from edgeidx.timing import TICK_SECONDS

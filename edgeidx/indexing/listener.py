@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from edgeidx.config.settings import Speech
 from edgeidx.kernels.energy import new_levels
 from edgeidx.kernels.evidence import (
     BOUNDARY_BLOCKS,
@@ -15,12 +16,11 @@ from edgeidx.kernels.evidence import (
 )
 from edgeidx.kernels.glr import glr_plan
 from edgeidx.kernels.jit import steady
-from edgeidx.kernels.lanes import aligned_zeros, padded
 from edgeidx.kernels.mfcc import POWER_FLOOR
-from edgeidx.kernels.networks import activity_network, voice_network
-from edgeidx.settings import Speech
-from edgeidx.speakers.features import cepstral_transform, context_frames, plan_for
-from edgeidx.speakers.model import Model
+from edgeidx.kernels.simd import aligned_zeros, padded
+from edgeidx.kernels.tdnn import activity_network, voice_network
+from edgeidx.models.features import cepstral_transform, context_frames, plan_for
+from edgeidx.models.model import Model
 from edgeidx.timing import DELAY_TICKS, FRAME_SAMPLES, STEP_FRAMES, STEP_SAMPLES, STEP_SECONDS, STEP_TICKS, TICK_FRAMES
 
 BOUNDARY_CEPSTRA = 19

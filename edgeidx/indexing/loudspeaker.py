@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from edgeidx.config.settings import Speech
 from edgeidx.indexing.listener import Ear, Listener, block_speech
 from edgeidx.kernels.echo import new_echo, weigh_echo
 from edgeidx.kernels.jit import steady
-from edgeidx.settings import Speech
-from edgeidx.speakers.model import Model
+from edgeidx.models.model import Model
 from edgeidx.timing import DELAY_TICKS, STEP_TICKS
 
 # A remote voice may still ring in the room for this long after it has stopped.

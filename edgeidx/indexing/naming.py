@@ -6,9 +6,9 @@ from edgeidx.indexing.listener import Listener, block_speech
 from edgeidx.indexing.tracker import Tracker
 from edgeidx.kernels.roster import find
 from edgeidx.kernels.timeline import NOBODY
-from edgeidx.speakers.gallery import Gallery, Match
-from edgeidx.speakers.utterance import CHUNK_FRAMES, Describer, Utterance
 from edgeidx.timing import STEP_TICKS
+from edgeidx.voices.gallery import Gallery, Match
+from edgeidx.voices.utterance import CHUNK_FRAMES, Utterance, UtteranceEncoder
 
 # Enough for a segment to be settled and finished before its frames are overwritten.
 RING_TICKS = 150
@@ -21,7 +21,7 @@ HYSTERESIS = 0.1
 
 
 class Namer:
-    def __init__(self, describe: Describer, listener: Listener, tracker: Tracker, start: int) -> None:
+    def __init__(self, describe: UtteranceEncoder, listener: Listener, tracker: Tracker, start: int) -> None:
         self._describe, self._listener, self._tracker = describe, listener, tracker
         self._mel = np.zeros((RING_TICKS, *listener.block_mel.shape[1:]), np.float32)
         self._spoken, self._taken = np.zeros(RING_TICKS, bool), start

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from edgeidx.config.settings import Config
 from edgeidx.indexing.changes import ChangeDetector
 from edgeidx.indexing.listener import block_speech
 from edgeidx.indexing.tracker import Tracker, refill
 from edgeidx.kernels.evidence import Evidence
 from edgeidx.kernels.roster import admit, reassign, record
 from edgeidx.kernels.timeline import NOBODY, advance, bridge_pauses
-from edgeidx.settings import Config
-from edgeidx.speakers.adaptation import adapt, map_means
-from edgeidx.speakers.mixture import Mixture, Statistics
-from edgeidx.speakers.model import Model
+from edgeidx.models.adaptation import adapt, map_means
+from edgeidx.models.mixture import Mixture, Statistics
+from edgeidx.models.model import Model
 from edgeidx.timing import FRAME_SECONDS, STEP_FRAMES, STEP_TICKS, TICK_FRAMES, TICK_SECONDS
 
 LONGEST_SEGMENT_FRAMES = 1000

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from edgeidx import events
+from edgeidx.config.settings import Config
 from edgeidx.errors import CommandError
 from edgeidx.events import Event
 from edgeidx.indexing.delayed import DelayedTracker
@@ -18,11 +19,10 @@ from edgeidx.kernels.floor import decide, new_floor, rename_speaker
 from edgeidx.kernels.jit import steady
 from edgeidx.kernels.roster import find
 from edgeidx.kernels.timeline import NOBODY
-from edgeidx.settings import Config
-from edgeidx.speakers.gallery import Gallery
-from edgeidx.speakers.model import Model
-from edgeidx.speakers.utterance import Describer
+from edgeidx.models.model import Model
 from edgeidx.timing import STEP_TICKS, TICK_SECONDS
+from edgeidx.voices.gallery import Gallery
+from edgeidx.voices.utterance import UtteranceEncoder
 
 _SAVED = ("begun", "label", "expected", "first_tick", "decided", "last_speech", "now", "heard", "remote")
 
@@ -123,7 +123,7 @@ class Proceedings:
             out.append(events.MeetingEnd(start=length, reason=reason, totals=totals, label=self.label))
         return out
 
-    def set_voices(self, gallery: Gallery | None, describe: Describer | None) -> list[Event]:
+    def set_voices(self, gallery: Gallery | None, describe: UtteranceEncoder | None) -> list[Event]:
         self._gallery, out = gallery, list[Event]()
         for number, name in list(self.ledger.names.items()):
             if number not in self.ledger.given and (gallery is None or name not in gallery.names):

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from edgeidx.config.settings import Config
 from edgeidx.kernels.evidence import Evidence
 from edgeidx.kernels.roster import find, merge, new_roster
 from edgeidx.kernels.timeline import Timeline
-from edgeidx.settings import Config
-from edgeidx.speakers.gallery import Gallery
+from edgeidx.voices.gallery import Gallery
 
 # Longer than the longest latency.
 TIMELINE_TICKS = 130

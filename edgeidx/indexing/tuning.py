@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgeidx.settings import Config
+from edgeidx.config.settings import Config
 from edgeidx.timing import TICK_SECONDS
 
 

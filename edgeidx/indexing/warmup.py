@@ -5,11 +5,11 @@ import numpy as np
 from edgeidx.indexing.indexer import UPDATE_STEPS, Indexer
 from edgeidx.kernels.echo import new_echo, weigh_echo
 from edgeidx.kernels.glr import glr, glr_plan
-from edgeidx.kernels.networks import embed, voice_network
 from edgeidx.kernels.roster import admit, drop_segments, find, merge, new_roster, reassign, record
+from edgeidx.kernels.tdnn import embed, voice_network
 from edgeidx.kernels.timeline import Timeline, advance, bridge_pauses
-from edgeidx.speakers.features import cepstra, cepstral_transform
-from edgeidx.speakers.model import Model
+from edgeidx.models.features import cepstra, cepstral_transform
+from edgeidx.models.model import Model
 from edgeidx.timing import STEP_FRAMES, STEP_SAMPLES, STEP_TICKS
 
 

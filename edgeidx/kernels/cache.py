@@ -20,8 +20,8 @@ from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 
+from edgeidx.config.places import cache_folder
 from edgeidx.files import replacing
-from edgeidx.places import cache_folder
 
 # Of one kernel: for each of its signatures, and for a few releases or kinds of CPU that share the folder.
 KEPT_VERSIONS = 24

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edgeidx.kernels.jit import helper, kernel
-from edgeidx.kernels.lanes import ROOMY, WIDENS, WIDTH, Lanes, aligned_zeros, load, maximum, padded, store
+from edgeidx.kernels.simd import ROOMY, WIDENS, WIDTH, Lanes, aligned_zeros, load, maximum, padded, store
 
 ROWS = 5
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from edgeidx.kernels.dense import shift
 from edgeidx.kernels.jit import helper, kernel
-from edgeidx.kernels.lanes import WIDTH, Lanes, aligned_zeros, exp, load, log, maximum, splat, store, total
+from edgeidx.kernels.simd import WIDTH, Lanes, aligned_zeros, exp, load, log, maximum, splat, store, total
 from edgeidx.timing import TICK_FRAMES
 
 # The sound's delay and the room's reverberation must fit in this many ticks.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edgeidx.kernels.jit import kernel
-from edgeidx.kernels.lanes import WIDTH, exp, load, splat, total
+from edgeidx.kernels.simd import WIDTH, exp, load, splat, total
 from edgeidx.timing import TICK_FRAMES, TICK_SECONDS
 
 PEAK_FALL_DB = 0.5 * TICK_SECONDS

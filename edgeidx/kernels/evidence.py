@@ -10,7 +10,7 @@ from edgeidx.kernels.glr import GlrPlan, glr
 from edgeidx.kernels.gmm import accumulate, project, score_frames
 from edgeidx.kernels.jit import helper, kernel
 from edgeidx.kernels.mfcc import MelPlan, log_mel
-from edgeidx.kernels.networks import ActivityNetwork, VoiceNetwork, detect, embed
+from edgeidx.kernels.tdnn import ActivityNetwork, VoiceNetwork, detect, embed
 from edgeidx.timing import DELAY_TICKS, STEP_FRAMES, STEP_SAMPLES, STEP_TICKS, TICK_FRAMES
 
 # GLR judges the boundary at the start of the block that is this many from the end.

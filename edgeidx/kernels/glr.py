@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeidx.kernels.jit import helper, kernel
-from edgeidx.kernels.lanes import WIDTH, aligned_zeros, dot, exp, load, log, maximum, padded, splat, store, total
+from edgeidx.kernels.simd import WIDTH, aligned_zeros, dot, exp, load, log, maximum, padded, splat, store, total
 
 VARIANCE_FLOOR = 1e-3
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from edgeidx.kernels.dense import add_scaled, affine, pack
 from edgeidx.kernels.jit import kernel
-from edgeidx.kernels.lanes import WIDTH, exp, largest, load, maximum, padded, splat, store, total
+from edgeidx.kernels.simd import WIDTH, exp, largest, load, maximum, padded, splat, store, total
 
 # A frame belongs to a handful of Gaussians. Passing over the rest makes statistics ten times cheaper.
 NEGLIGIBLE = 1e-3

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from edgeidx.kernels.jit import helper
-from edgeidx.kernels.lanes import dot
 from edgeidx.kernels.roster import Roster
+from edgeidx.kernels.simd import dot
 
 
 @helper

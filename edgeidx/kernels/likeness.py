@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from edgeidx.kernels.jit import helper
-from edgeidx.kernels.lanes import dot
+from edgeidx.kernels.simd import dot
 
 USUAL_TIGHTNESS = 0.55
 

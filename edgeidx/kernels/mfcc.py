@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeidx.kernels.jit import helper, kernel
-from edgeidx.kernels.lanes import WIDTH, aligned_zeros, load, log, splat, store, transpose
+from edgeidx.kernels.simd import WIDTH, aligned_zeros, load, log, splat, store, transpose
 from edgeidx.timing import FRAME_SAMPLES, SAMPLE_RATE
 
 FFT_SIZE = 512

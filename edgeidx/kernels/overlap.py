@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from edgeidx.kernels.chain import Chain
+from edgeidx.kernels.hmm import Chain
 from edgeidx.kernels.jit import helper
 from edgeidx.kernels.likeness import cosine
 from edgeidx.kernels.roster import Roster

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from edgeidx.kernels.chain import Chain, best, infer
 from edgeidx.kernels.dense import add_scaled, copy
+from edgeidx.kernels.hmm import Chain, best, infer
 from edgeidx.kernels.jit import helper, kernel
 from edgeidx.kernels.known import known_apart
-from edgeidx.kernels.lanes import dot
 from edgeidx.kernels.likeness import cosine, likeness, maturity, score_stretch
 from edgeidx.kernels.roster import Roster, admit, find, merge, reassign
+from edgeidx.kernels.simd import dot
 from edgeidx.kernels.timeline import Timeline
 
 RUN_SEGMENTS = 48

@@ -6,7 +6,7 @@ import numpy as np
 
 from edgeidx.kernels.dense import add_scaled, shift
 from edgeidx.kernels.jit import helper, kernel
-from edgeidx.kernels.lanes import aligned_zeros, resident_zeros
+from edgeidx.kernels.simd import aligned_zeros, resident_zeros
 from edgeidx.kernels.timeline import NOBODY, Timeline
 
 SEGMENT_TICKS = 30

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from edgeidx.kernels.chain import Chain, best, infer
 from edgeidx.kernels.evidence import Evidence
+from edgeidx.kernels.hmm import Chain, best, infer
 from edgeidx.kernels.jit import helper, kernel
-from edgeidx.kernels.lanes import dot
 from edgeidx.kernels.likeness import USUAL_TIGHTNESS, maturity, score_stretch, tight_length
 from edgeidx.kernels.overlap import second_talker
 from edgeidx.kernels.roster import Roster, admit, find, note_merge, record
+from edgeidx.kernels.simd import dot
 from edgeidx.kernels.timeline import NOBODY, Timeline, advance, bridge_pauses
 from edgeidx.kernels.window import Window, take
 from edgeidx.timing import STEP_SECONDS, STEP_TICKS

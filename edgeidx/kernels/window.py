@@ -7,7 +7,7 @@ import numpy as np
 from edgeidx.kernels.dense import add_scaled, copy, shift
 from edgeidx.kernels.evidence import BOUNDARY_BLOCKS, Evidence
 from edgeidx.kernels.jit import helper
-from edgeidx.kernels.lanes import aligned_zeros, dot
+from edgeidx.kernels.simd import aligned_zeros, dot
 from edgeidx.timing import DELAY_TICKS, STEP_TICKS, TICK_SECONDS
 
 BLOCK = np.dtype(

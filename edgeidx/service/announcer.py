@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from edgeidx import events
 from edgeidx.events import Event, Span
-from edgeidx.index_file import MeetingIndex
+from edgeidx.formats.index import MeetingIndex
 from edgeidx.meeting import totals_of
 from edgeidx.service.parts import Parts
 

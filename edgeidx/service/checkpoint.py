@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edgeidx import events
+from edgeidx.config.places import is_in_memory
+from edgeidx.config.release import release_digest
 from edgeidx.events import Event
 from edgeidx.files import PARTIAL_SUFFIX, replacing
 from edgeidx.indexing.indexer import Indexer
-from edgeidx.places import is_in_memory
-from edgeidx.release import release_digest
 from edgeidx.service.stamper import Calendar
 
 # Between saves while turns are published, and while none are. A new id, name or meeting is saved at once.

@@ -6,10 +6,10 @@ import msgspec
 import zmq
 
 from edgeidx.commands import AnyCommand, Command, Listen, private_endpoint
-from edgeidx.endpoints import check_control_exposure
+from edgeidx.config.settings import Config
 from edgeidx.errors import CommandError, EdgeidxError
-from edgeidx.settings import Config
-from edgeidx.sockets import OWNER_AND_GROUP, Doorkeeper, bind
+from edgeidx.transport.endpoints import check_control_exposure
+from edgeidx.transport.sockets import OWNER_AND_GROUP, Doorkeeper, bind
 
 _DECODER: msgspec.json.Decoder[Command] = msgspec.json.Decoder(AnyCommand)
 _NAMES = ", ".join(str(each.__struct_config__.tag) for each in AnyCommand.__args__)

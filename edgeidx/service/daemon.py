@@ -10,7 +10,7 @@ from edgeidx.audio.capture import Capture
 from edgeidx.audio.sources import Delivery
 from edgeidx.errors import AudioError, ConfigError
 from edgeidx.service.announcer import Announcer
-from edgeidx.service.orders import Operator
+from edgeidx.service.handlers import Operator
 from edgeidx.service.parts import Parts
 
 # The longest that the loop waits before it looks again at signals, voices and the source's health.

@@ -7,10 +7,10 @@ from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from edgeidx.config.places import data_folder
+from edgeidx.config.settings import Meetings
 from edgeidx.files import PARTIAL_SUFFIX, replacing
-from edgeidx.index_file import MeetingIndex
-from edgeidx.places import data_folder
-from edgeidx.settings import Meetings
+from edgeidx.formats.index import MeetingIndex
 
 TIDY_SECONDS = 60.0
 # While the disk refuses them, so many meetings wait in memory. After that the oldest is lost.

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from edgeidx.config.settings import Config
 from edgeidx.indexing.indexer import Indexer
 from edgeidx.service.checkpoint import Checkpoint
 from edgeidx.service.control import ControlSockets
@@ -12,7 +13,6 @@ from edgeidx.service.outlet import Outlet
 from edgeidx.service.pausing import PauseMarker
 from edgeidx.service.systemd import Notifier
 from edgeidx.service.voices import VoiceWatcher
-from edgeidx.settings import Config
 
 
 @dataclass

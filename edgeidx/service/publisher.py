@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import zmq
 
-from edgeidx.endpoints import check_exposure
-from edgeidx.settings import Publish
-from edgeidx.sockets import LARGEST_INBOUND, Doorkeeper, bind, connect
+from edgeidx.config.settings import Publish
+from edgeidx.transport.endpoints import check_exposure
+from edgeidx.transport.sockets import LARGEST_INBOUND, Doorkeeper, bind, connect
 
 # What waits for a subscriber that does not read, before its events are dropped: about half an hour.
 QUEUED_EVENTS = 5000
@@ -24,6 +24,8 @@ class Publisher:
     def __init__(self, settings: Publish) -> None:
         check_exposure(settings)
         self._door = Doorkeeper()
+        # Why subscribers cannot hear this room, if that is known.
+        self.problem: str | None = None
         self.socket: zmq.Socket[bytes] = self._door.context.socket(zmq.XPUB)
         self.socket.sndhwm, self.socket.xpub_verbose, self.socket.maxmsgsize = QUEUED_EVENTS, True, LARGEST_INBOUND
         try:

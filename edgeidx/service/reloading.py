@@ -2,7 +2,7 @@
 
 from msgspec.structs import fields, replace
 
-from edgeidx.settings import Config
+from edgeidx.config.settings import Config
 
 NEED_RESTART = {
     "publish": ("endpoint", "room", "connect", "secret_key", "allowed_keys", "proxy_key", "unencrypted"),

@@ -10,13 +10,15 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from edgeidx import places
 from edgeidx.audio.capture import Capture
 from edgeidx.audio.pace import uptime
 from edgeidx.audio.sources import FileSource, Source
+from edgeidx.config import places
+from edgeidx.config.settings import Config
 from edgeidx.indexing.indexer import Indexer
 from edgeidx.indexing.warmup import warm_up
 from edgeidx.kernels import cache
+from edgeidx.models.model import load_model
 from edgeidx.service.checkpoint import Checkpoint
 from edgeidx.service.control import ControlSockets
 from edgeidx.service.daemon import Daemon
@@ -29,8 +31,6 @@ from edgeidx.service.publisher import Publisher, room_name
 from edgeidx.service.stamper import Calendar, Stamper
 from edgeidx.service.systemd import Notifier
 from edgeidx.service.voices import VoiceWatcher
-from edgeidx.settings import Config
-from edgeidx.speakers.model import load_model
 
 # How long live input waits at the start for the known voices.
 VOICES_SECONDS = 0.5

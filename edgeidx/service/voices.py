@@ -8,10 +8,10 @@ import threading
 import time
 from concurrent.futures import Future, wait
 
-from edgeidx.indexing.known_voices import GalleryLoader, Version
-from edgeidx.settings import Config
-from edgeidx.speakers.gallery import Gallery
-from edgeidx.speakers.model import Model, load_model
+from edgeidx.config.settings import Config
+from edgeidx.models.model import Model, load_model
+from edgeidx.voices.gallery import Gallery
+from edgeidx.voices.loader import GalleryLoader, Version
 
 # Enrolling and forgetting change the folder, which costs little to look at. A file changed in place is seen later.
 CHECK_SECONDS, FULL_CHECK_SECONDS = 1.0, 30.0

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from edgeidx.kernels.energy import new_levels, track_levels
 from edgeidx.kernels.mfcc import MelPlan
-from edgeidx.speakers.features import spectrogram
+from edgeidx.models.features import spectrogram
 from edgeidx.timing import TICK_FRAMES
 from edgeidx.training.corpus import Corpus
 from edgeidx.training.layers import Optimizer, Stack, exported, mixed_precision

@@ -10,12 +10,12 @@ from scipy.spatial.distance import squareform
 from sklearn.decomposition import TruncatedSVD
 from sklearn.mixture import GaussianMixture
 
+from edgeidx.config.settings import Training
 from edgeidx.errors import EdgeidxError
-from edgeidx.settings import Training
-from edgeidx.speakers.adaptation import map_means
-from edgeidx.speakers.background import Background, Partition
-from edgeidx.speakers.features import cepstra, cepstral_transform, plan_for
-from edgeidx.speakers.mixture import Mixture
+from edgeidx.models.adaptation import map_means
+from edgeidx.models.features import cepstra, cepstral_transform, plan_for
+from edgeidx.models.mixture import Mixture
+from edgeidx.models.ubm import Partition, Ubm
 from edgeidx.training.corpus import Corpus
 from edgeidx.training.excerpts import SPEEDS, Excerpts
 from edgeidx.training.labels import PhoneAligner
@@ -89,13 +89,13 @@ class BackgroundTrainer:
             partitions.append(partition)
         return partitions
 
-    def train(self) -> Background:
+    def train(self) -> Ubm:
         mixture, sessions = self._phone_mixture(), self._sessions()
         # The phones came from one corpus. This centres the Gaussians on all the reference speakers.
         for _ in range(2):
             mixture = map_means(mixture, sum(map(mixture.statistics, sessions[1:]), mixture.statistics(sessions[0])))
         partitions = self._partitions(mixture, sessions)
-        return Background(mixture, partitions, _discriminant(mixture, partitions[-1], sessions))
+        return Ubm(mixture, partitions, _discriminant(mixture, partitions[-1], sessions))
 
 
 def _class_tree(mixture: Mixture) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import fft
 
 from edgeidx.kernels.mfcc import MelPlan
-from edgeidx.speakers.features import spectrogram
+from edgeidx.models.features import spectrogram
 from edgeidx.timing import FRAME_SAMPLES
 from edgeidx.training.acoustics import Acoustics, decibels, unit_power
 from edgeidx.training.corpus import Clip, Corpus

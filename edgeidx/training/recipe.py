@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from rich.progress import Progress
 
+from edgeidx.config.settings import Features, Training
 from edgeidx.errors import ConfigError
-from edgeidx.settings import Features, Training
-from edgeidx.speakers.features import plan_for
-from edgeidx.speakers.model import Model
+from edgeidx.models.features import plan_for
+from edgeidx.models.model import Model
 from edgeidx.training.activity_network import train_activity_network
 from edgeidx.training.background import BackgroundTrainer
 from edgeidx.training.corpus import load_corpus

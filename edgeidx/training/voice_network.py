@@ -8,7 +8,7 @@ from torch import nn
 from torch.nn import functional
 
 from edgeidx.kernels.mfcc import MelPlan
-from edgeidx.speakers.features import spectrogram
+from edgeidx.models.features import spectrogram
 from edgeidx.training.corpus import Clip, Corpus
 from edgeidx.training.excerpts import SPEEDS, Excerpts
 from edgeidx.training.layers import Optimizer, Stack, exported, mixed_precision

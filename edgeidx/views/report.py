@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from edgeidx.events import REMOTE, Span
-from edgeidx.index_file import MeetingIndex
+from edgeidx.formats.index import MeetingIndex
 
 COLOURS = ("#2578dc", "#e8801a", "#1f9e5a", "#c74bb4", "#b89b0c", "#12a5b0", "#d8433f", "#8467d7")
 REMOTE_COLOUR = "#8a93a3"

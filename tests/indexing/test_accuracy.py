@@ -9,9 +9,9 @@ import soundfile
 from bench.accuracy import PAPER, measure
 from bench.conditions import CONDITIONS
 from bench.running import Labelled, read_set, replay, run
+from edgeidx.config.settings import Config
 from edgeidx.events import SpeakerChange
-from edgeidx.fitting.labels import read_labels
-from edgeidx.settings import Config
+from edgeidx.formats.labels import read_labels
 
 TURNS = read_labels(Path(__file__).parents[1] / "demo.rttm")
 

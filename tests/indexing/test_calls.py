@@ -5,7 +5,7 @@ from scipy.signal import fftconvolve
 
 from bench.running import replay
 from edgeidx.cli import main
-from edgeidx.fitting.labels import read_labels
+from edgeidx.formats.labels import read_labels
 from edgeidx.indexing.indexer import Indexer
 
 RATE = 16000

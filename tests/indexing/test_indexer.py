@@ -11,10 +11,10 @@ from bench.running import replay, run
 from bench.scoring import figures, tally
 from edgeidx import events
 from edgeidx.config import load_config, parse_config
-from edgeidx.fitting.labels import read_labels
-from edgeidx.fitting.scoring import within
+from edgeidx.config.settings import Config
+from edgeidx.evaluation.scoring import within
+from edgeidx.formats.labels import read_labels
 from edgeidx.indexing.indexer import Indexer
-from edgeidx.settings import Config
 
 TESTS = Path(__file__).parents[1]
 TRUTH = read_labels(TESTS / "demo.rttm")

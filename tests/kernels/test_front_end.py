@@ -2,11 +2,11 @@ import librosa
 import numpy as np
 import pytest
 
+from edgeidx.config.settings import Features
 from edgeidx.kernels.dense import affine, pack
 from edgeidx.kernels.energy import decide_by_energy, new_levels, track_levels
 from edgeidx.kernels.mfcc import cosine_basis, log_mel, mel_plan
-from edgeidx.settings import Features
-from edgeidx.speakers.features import cepstra, cepstral_transform
+from edgeidx.models.features import cepstra, cepstral_transform
 
 
 @pytest.mark.parametrize(("window", "bands"), [(480, 80), (400, 64), (512, 32)])

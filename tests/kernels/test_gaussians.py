@@ -6,7 +6,7 @@ from sklearn.mixture import GaussianMixture
 
 from edgeidx.kernels.glr import VARIANCE_FLOOR, glr, glr_plan
 from edgeidx.kernels.gmm import project
-from edgeidx.speakers.mixture import Mixture
+from edgeidx.models.mixture import Mixture
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from edgeidx.kernels import dense, glr, gmm, mfcc
-from edgeidx.kernels.lanes import WIDENS, aligned_zeros
+from edgeidx.kernels.simd import WIDENS, aligned_zeros
 
 # Arithmetic on several float32 at once.
 PACKED = {
@@ -27,7 +27,7 @@ COUNTS_ALLOCATIONS = """
 import numba, numpy as np, soundfile
 from numba.core.runtime import rtsys
 from edgeidx.indexing.indexer import Indexer
-from edgeidx.places import DEMO_RECORDING
+from edgeidx.config.places import DEMO_RECORDING
 allocating, demo = numba.njit(lambda size: np.zeros(size)), soundfile.read(DEMO_RECORDING, dtype="float32")[0]
 allocating(1)
 indexer, counts = Indexer(), []

@@ -54,7 +54,7 @@ first_boot() {
   see "with no microphone at boot, it says so" within 20 says '"no device"'
   /opt/edgeidx/bin/python -P - <<'END'
 import soundfile, soxr
-from edgeidx.places import DEMO_RECORDING
+from edgeidx.config.places import DEMO_RECORDING
 demo = soundfile.read(DEMO_RECORDING)[0]
 soundfile.write("/demo.wav", soxr.resample(demo, 16000, 48000)[:, None].repeat(2, axis=1), 48000)
 soundfile.write("/first.wav", demo[:96000], 16000)

@@ -9,12 +9,12 @@ import pytest
 import soundfile
 from harness import of
 
-from edgeidx import commands, places
-from edgeidx.config import load_config
+from edgeidx import commands
+from edgeidx.config import load_config, places
+from edgeidx.config.settings import Publish
 from edgeidx.errors import CommandError, EdgeidxError
-from edgeidx.index_file import read_index
+from edgeidx.formats.index import read_index
 from edgeidx.service.publisher import Publisher
-from edgeidx.settings import Publish
 
 
 def ctl(room, *arguments):

@@ -10,8 +10,8 @@ import soxr
 from harness import edgeidx, moment, of
 
 from bench.scoring import floor_changes
-from edgeidx.fitting.labels import read_labels
-from edgeidx.places import DEMO_RECORDING
+from edgeidx.config.places import DEMO_RECORDING
+from edgeidx.formats.labels import read_labels
 
 
 def changes(events):

@@ -21,14 +21,14 @@ from harness import ROOT, edgeidx, of, subscribe
 
 from bench.processes import EDGEIDX, resident_mib
 from bench.sound_server import eventually
-from edgeidx import commands, places
+from edgeidx import commands
 from edgeidx.client import Subscriber
-from edgeidx.config import load_config
+from edgeidx.config import load_config, places
+from edgeidx.config.settings import Voices
 from edgeidx.errors import CommandError
 from edgeidx.events import MeetingEnd
-from edgeidx.settings import Voices
-from edgeidx.speakers.model import BUNDLED
-from edgeidx.speakers.store import VoiceStore
+from edgeidx.models.model import BUNDLED
+from edgeidx.voices.store import VoiceStore
 
 KILLED_WHILE_WRITING = """
 import os, sys
@@ -41,11 +41,11 @@ import sys, numpy as np, soundfile
 from msgspec.structs import replace
 from edgeidx.config import load_config
 from edgeidx.indexing.indexer import Indexer
-from edgeidx.indexing.known_voices import GalleryLoader
+from edgeidx.voices.loader import GalleryLoader
 from edgeidx.indexing.warmup import warm_up
 from edgeidx.kernels.cache import KernelCache
-from edgeidx.places import DEMO_RECORDING
-from edgeidx.speakers.model import load_model
+from edgeidx.config.places import DEMO_RECORDING
+from edgeidx.models.model import load_model
 config, model, late, real = load_config(sys.argv[1]), load_model(), [], KernelCache.load_overload
 warm_up(model)
 KernelCache.load_overload = lambda self, *arguments: late.append((self._name, arguments[0])) or real(self, *arguments)

@@ -12,8 +12,8 @@ import soundfile
 from harness import eventually, moment, of
 
 from bench.sound_server import FakeCard
-from edgeidx import commands, places
-from edgeidx.config import load_config
+from edgeidx import commands
+from edgeidx.config import load_config, places
 
 # Where turns of two of the demo's voices begin, and the quiet that a clip has before one.
 FIRST, SECOND, LEAD_IN = 1.0, 13.0, 0.3

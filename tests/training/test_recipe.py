@@ -8,10 +8,10 @@ from conftest import lacking
 
 from bench.running import run
 from edgeidx.cli import main
-from edgeidx.fitting.labels import read_labels
-from edgeidx.kernels.networks import activity_network, detect, embed, pack_network, voice_network
-from edgeidx.settings import Config
-from edgeidx.speakers.model import load_model
+from edgeidx.config.settings import Config
+from edgeidx.formats.labels import read_labels
+from edgeidx.kernels.tdnn import activity_network, detect, embed, pack_network, voice_network
+from edgeidx.models.model import load_model
 
 TEXTS = {
     0: "good morning we have one thing to settle today which is where the new camera should go",

@@ -10,8 +10,8 @@ from conftest import lacking
 from harness import edgeidx
 
 from edgeidx import commands
+from edgeidx.config.places import DEMO_RECORDING
 from edgeidx.events import Span
-from edgeidx.places import DEMO_RECORDING
 from edgeidx.views.report import handovers
 
 MARKUP = "<img src=x onerror=document.write(1)></svg>&amp;" + "w" * 50

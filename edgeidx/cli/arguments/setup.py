@@ -1,0 +1,18 @@
+"""The arguments of the commands that set a box up."""
+
+from edgeidx.cli.arguments.common import DEFAULT, Parser, between
+
+
+def devices(parser: Parser) -> None:
+    """list the audio inputs"""
+    parser.epilog = "Put a name, or a part of one that no other shares, in [audio] device."
+
+
+def check(parser: Parser) -> None:
+    """check the config, the model and the microphone"""
+    parser.add_argument("--seconds", type=between(1.0, 60.0), default=4, help=f"how long to listen; {DEFAULT}")
+    parser.add_argument("--no-microphone", action="store_true", help="check only the config and the model")
+    parser.add_argument("--compile", action="store_true", help="also compile the kernels, and try them on the demo")
+
+
+COMMANDS = (devices, check)

@@ -1,0 +1,65 @@
+"""Tries the few settings that depend on a room, one at a time."""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec.structs import replace
+
+from edgeidx.config.settings import Config
+from edgeidx.evaluation.examples import Example
+from edgeidx.evaluation.scoring import compare, within
+from edgeidx.formats.labels import Stretch
+from edgeidx.indexing.indexer import Indexer
+from edgeidx.meeting import LiveTurns
+from edgeidx.models.model import Model
+from edgeidx.timing import SAMPLE_RATE
+
+CHOICES: dict[tuple[str, str], tuple[Any, ...]] = {
+    ("tracker", "same_voice"): (0.69, 0.75, 0.78, 0.81, 0.84, 0.87, 0.93),
+    ("speech", "threshold"): (0.5, 0.7, 0.85, 0.96, 0.99),
+    ("speech", "pause_seconds"): (0.2, 0.5, 1.0),
+    ("tracker", "overlap"): (True, False),
+}
+ROUNDS = 2
+# In points of error. The tracker's result moves by a few tenths under any small change, so less means nothing.
+LEAST_GAIN = 0.5
+
+
+def error(examples: list[Example], model: Model, config: Config, held_out: bool) -> float:
+    """Of the live index, in %. The engine hears each recording from its start, as it would a meeting."""
+    speech = errors = 0
+    for example in examples:
+        part, indexer, index = example.part(held_out), Indexer(config, model, one_meeting=True), LiveTurns()
+        heard = slice(round(part[1] * SAMPLE_RATE))
+        reference = None if example.reference is None else example.reference[heard]
+        for event in indexer.start_meeting() + indexer.feed(example.samples[heard], reference) + indexer.finish():
+            index.apply(event)
+        found = [Stretch(turn.start, turn.end, turn.speaker) for turn in index.turns()]
+        result = compare(within(example.truth, [part]), within(found, [part]))
+        speech, errors = speech + result.speech, errors + result.errors
+    return 100 * errors / speech
+
+
+def _with(config: Config, section: str, key: str, value: Any) -> Config:
+    return replace(config, **{section: replace(getattr(config, section), **{key: value})})
+
+
+def changes(before: Config, after: Config) -> dict[str, dict[str, Any]]:
+    """Among the settings that are searched."""
+    changed: dict[str, dict[str, Any]] = {}
+    for section, key in CHOICES:
+        if (value := getattr(getattr(after, section), key)) != getattr(getattr(before, section), key):
+            changed.setdefault(section, {})[key] = value
+    return changed
+
+
+def search(start: Config, errors: Callable[[list[Config]], list[float]]) -> tuple[Config, tuple[float, float]]:
+    """The best config, and the errors of the first and of that one."""
+    best, known = start, {start: errors([start])[0]}
+    for (section, key), values in list(CHOICES.items()) * ROUNDS:
+        candidates = [_with(best, section, key, value) for value in values]
+        if fresh := [each for each in candidates if each not in known]:
+            known.update(zip(fresh, errors(fresh), strict=True))
+        if known[leader := min(candidates, key=known.__getitem__)] <= known[best] - LEAST_GAIN:
+            best = leader
+    return best, (known[start], known[best])

@@ -1,0 +1,1 @@
+"""The files that people give and get: indexes and labels."""

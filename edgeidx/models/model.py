@@ -1,0 +1,101 @@
+"""The model file: NumPy arrays in a zip, read without pickle."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from edgeidx.config.settings import Features
+from edgeidx.errors import ModelError
+from edgeidx.files import replacing
+from edgeidx.kernels.tdnn import Weights, pack_network
+from edgeidx.models.mixture import Mixture
+from edgeidx.models.ubm import Partition, Ubm
+
+FORMAT_VERSION = 1
+_NETWORKS = ("voice", "recognition", "activity")
+BUNDLED = Path(__file__).parents[1] / "data" / "model.npz"
+
+
+@dataclass(frozen=True)
+class Model:
+    features: Features
+    background: Ubm
+    voice_network: dict[str, np.ndarray]
+    recognition_network: dict[str, np.ndarray]
+    activity_network: dict[str, np.ndarray]
+
+    @cached_property
+    def packed_voice(self) -> Weights:
+        return pack_network(self.voice_network)
+
+    @cached_property
+    def packed_recognition(self) -> Weights:
+        return pack_network(self.recognition_network)
+
+    @cached_property
+    def packed_activity(self) -> Weights:
+        return pack_network(self.activity_network)
+
+    @cached_property
+    def digest(self) -> str:
+        """What was worked out under one model is worthless under another."""
+        digest = hashlib.sha256(msgspec.json.encode(self.features))
+        mixture, networks = self.background.mixture, (getattr(self, f"{name}_network") for name in _NETWORKS)
+        for array in (mixture.means, self.background.discriminant, *(a for each in networks for a in each.values())):
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+
+def save_model(model: Model, path: Path) -> None:
+    """The large arrays are stored at half precision, which does not change the accuracy."""
+    background, mixture = model.background, model.background.mixture
+    arrays = {
+        "version": np.array(FORMAT_VERSION),
+        "features": np.frombuffer(msgspec.json.encode(model.features), np.uint8),
+        "weights": mixture.weights,
+        "means": mixture.means,
+        "variances": mixture.variances,
+        "discriminant": background.discriminant,
+        "classes": np.array([partition.classes for partition in background.partitions]),
+    }
+    for level, partition in enumerate(background.partitions):
+        arrays[f"eigenvoices.{level}"] = partition.eigenvoices.astype(np.float16)
+    for network in _NETWORKS:
+        weights = getattr(model, f"{network}_network")
+        arrays |= {
+            f"{network}.{name}": each if name == "shapes" else each.astype(np.float16) for name, each in weights.items()
+        }
+    with replacing(path, mode=0o666) as file:
+        np.savez_compressed(file, allow_pickle=False, **arrays)
+
+
+def _assemble(arrays: dict[str, np.ndarray]) -> Model:
+    def part(prefix: str) -> dict[str, np.ndarray]:
+        return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+    mixture = Mixture(arrays["weights"], arrays["means"], arrays["variances"])
+    partitions = [Partition(classes, arrays[f"eigenvoices.{level}"]) for level, classes in enumerate(arrays["classes"])]
+    features = msgspec.json.decode(arrays["features"].tobytes(), type=Features)
+    return Model(
+        features,
+        Ubm(mixture, partitions, arrays["discriminant"]),
+        *(part(f"{network}.") for network in _NETWORKS),
+    )
+
+
+def load_model(path: str | Path = "") -> Model:
+    """An empty path means the bundled model."""
+    path = Path(path or BUNDLED)
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
+            if (version := int(stored["version"])) == FORMAT_VERSION:
+                return _assemble(dict(stored))
+    except OSError as error:
+        raise ModelError(f"{path}: cannot read the model: {error.strerror}") from error
+    except Exception as error:  # zipfile, zlib and NumPy raise a dozen types between them, depending on the byte
+        raise ModelError(f"{path}: damaged, or not an edgeidx model ({error})") from error
+    raise ModelError(f"{path}: model format {version} needs a later edgeidx")

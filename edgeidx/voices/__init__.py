@@ -1,0 +1,1 @@
+"""Known voices: their store, the gallery that matches them, and MCE."""

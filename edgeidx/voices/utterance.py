@@ -1,0 +1,48 @@
+"""One person's speech, in the form that known voices are matched in."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edgeidx.kernels.jit import steady
+from edgeidx.kernels.tdnn import VoiceNetwork, embed, voice_network
+from edgeidx.models.features import cepstra, cepstral_transform
+from edgeidx.models.model import Model
+from edgeidx.timing import DELAY_TICKS, FRAME_SECONDS, STEP_FRAMES, STEP_TICKS
+
+# The recognition network was trained on stretches up to this long, each less its own mean spectrum.
+CHUNK_FRAMES = 300
+
+
+class Utterance(NamedTuple):
+    vectors: np.ndarray  # the recognition network's, then the voice network's; those of two utterances add up
+    seconds: float
+    frames: np.ndarray  # for the GMMs
+
+
+class UtteranceEncoder:
+    """It holds the networks' buffers, so each thread needs its own."""
+
+    def __init__(self, model: Model) -> None:
+        self._features, self._transform = model.features, cepstral_transform(model.features)
+        self._recognition, self._voice = voice_network(model.packed_recognition), voice_network(model.packed_voice)
+        self._embed = steady(embed)  # the recognition network is the voice network, trained further
+        self._size = model.voice_network["output"].shape[1]
+
+    def _direction(self, network: VoiceNetwork, mel: np.ndarray) -> np.ndarray:
+        frames = np.pad(mel, ((0, -len(mel) % STEP_FRAMES), (0, 0)), "wrap")
+        steps = np.ascontiguousarray(frames, np.float32).reshape(-1, STEP_FRAMES, mel.shape[1])
+        ticks = np.empty((len(steps), STEP_TICKS, self._size), np.float32)
+        for step, out in zip(steps, ticks, strict=True):
+            self._embed(network, step, out)
+        # The first ticks' windows still reach into whatever the network heard before.
+        vector = ticks.reshape(-1, self._size)[2 * DELAY_TICKS :].sum(axis=0)
+        return vector / (np.linalg.norm(vector) + 1e-9)
+
+    def __call__(self, mel: np.ndarray) -> Utterance:
+        """`mel` is at least half a second of log-mel frames of speech, with the pauses left out."""
+        vectors = np.zeros((2, self._size))
+        for chunk in np.array_split(mel, max(round(len(mel) / CHUNK_FRAMES), 1)):
+            vectors[0] += self._direction(self._recognition, chunk - chunk.mean(axis=0)) * len(chunk)
+            vectors[1] += self._direction(self._voice, chunk) * len(chunk)
+        return Utterance(vectors, len(mel) * FRAME_SECONDS, cepstra(mel, self._features, self._transform))
