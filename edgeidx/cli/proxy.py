@@ -7,8 +7,9 @@ import zmq
 from msgspec.structs import replace
 
 from edgeidx.config.settings import Config
+from edgeidx.transport.authentication import CurveAuthenticator
 from edgeidx.transport.endpoints import check_exposure
-from edgeidx.transport.sockets import Doorkeeper, bind
+from edgeidx.transport.sockets import bind
 
 # For each subscriber: a hundred rooms' events for a few minutes.
 QUEUED_EVENTS = 100_000
@@ -20,7 +21,7 @@ def run(arguments: argparse.Namespace, config: Config) -> None:
     for endpoint in (settings.endpoint, arguments.rooms):
         check_exposure(replace(settings, endpoint=endpoint))
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with closing(Doorkeeper()) as door:
+    with closing(CurveAuthenticator()) as door:
         rooms, subscribers = door.context.socket(zmq.XSUB), door.context.socket(zmq.XPUB)
         rooms.linger = subscribers.linger = 0
         subscribers.sndhwm, subscribers.xpub_verbose = QUEUED_EVENTS, True

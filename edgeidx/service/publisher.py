@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import zmq
 
 from edgeidx.config.settings import Publish
+from edgeidx.transport.authentication import CurveAuthenticator
 from edgeidx.transport.endpoints import check_exposure
-from edgeidx.transport.sockets import LARGEST_INBOUND, Doorkeeper, bind, connect
+from edgeidx.transport.sockets import LARGEST_INBOUND, bind, connect
 
 # What waits for a subscriber that does not read, before its events are dropped: about half an hour.
 QUEUED_EVENTS = 5000
@@ -23,7 +24,7 @@ def room_name(settings: Publish) -> str:
 class Publisher:
     def __init__(self, settings: Publish) -> None:
         check_exposure(settings)
-        self._door = Doorkeeper()
+        self._door = CurveAuthenticator()
         # Why subscribers cannot hear this room, if that is known.
         self.problem: str | None = None
         self.socket: zmq.Socket[bytes] = self._door.context.socket(zmq.XPUB)
