@@ -9,24 +9,21 @@ from edgeidx.voices.store import VoiceStore, read_voice, write_voice
 
 
 def _list(store: VoiceStore) -> int:
-    files, lines = store.files(), []
-    for path in files:
-        try:
-            voice = read_voice(path)
-            lines.append(f"{voice.name}\t{voice.seconds:.0f} s")
-        except VoiceError as error:
-            complain(error)
+    faults = list[VoiceError]()
+    lines = [f"{voice.name}\t{voice.seconds:.0f} s" for _, voice in store.voices(faults.append)]
+    for fault in faults:
+        complain(fault)
     for line in sorted(lines, key=str.casefold):
         print(line)
-    if not files:
+    if not lines and not faults:
         complain(f"nobody is enrolled in {store.directory}")
-    return int(len(lines) < len(files))
+    return 1 if faults else 0
 
 
 def run(arguments: argparse.Namespace, config: Config) -> int:
     store = VoiceStore(config.voices)
     if arguments.export:
-        voice, target = read_voice(store.existing(clean_name(arguments.export[0]))), Path(arguments.export[1])
+        voice, target = store.read(clean_name(arguments.export[0])), Path(arguments.export[1])
         if target.exists() and not arguments.replace:
             raise VoiceError(f"{target} exists; add --replace to overwrite it")
         write_voice(voice, target)

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 
@@ -14,23 +13,19 @@ from edgeidx.files import replacing
 from edgeidx.indexing.enrolment import FEWEST_FRAMES, speech_in
 from edgeidx.models.model import Model
 from edgeidx.voices.gallery import Gallery
-from edgeidx.voices.store import VoiceStore, read_voice
+from edgeidx.voices.store import Version, VoiceStore
 from edgeidx.voices.utterance import Utterance, UtteranceEncoder
 
 # Up to five minutes of recordings take too little time to be worth a cache.
 QUICK_BYTES = 10_000_000
 
-Version = tuple[Path, int, int, int]
-
 
 class GalleryLoader:
     def __init__(self, config: Config, model: Model, complain: Callable[[str], object]) -> None:
-        self._config, self._model, self._complain = config, model, complain
+        self._config = config
+        self._model = model
+        self._complain = complain
         self.store = VoiceStore(config.voices)
-
-    def versions(self) -> list[Version]:
-        """A replaced file has a new inode, and a repaired one a new change time."""
-        return [(path, (got := path.stat()).st_ino, got.st_ctime_ns, got.st_size) for path in self.store.files()]
 
     def _key(self, versions: list[Version]) -> str:
         settings = self._config.voices
@@ -39,20 +34,17 @@ class GalleryLoader:
         key = files, recipe, self._config.adaptation, self._model.digest, release_digest()
         return hashlib.sha256(repr(key).encode()).hexdigest()
 
-    def _read(self, versions: list[Version], faults: list[str]) -> Iterator[tuple[str, Utterance]]:
-        describe, names = UtteranceEncoder(self._model), set[str]()
-        for path, *_ in versions:
-            try:
-                voice = read_voice(path)
-                speech = speech_in(voice.pcm / np.float32(32768), self._model)
-                if len(speech) < FEWEST_FRAMES:
-                    raise VoiceError(f"{path}: holds no speech")
-            except VoiceError as error:
-                faults.append(f"{error}; that voice is left out")
-                continue
-            if voice.name not in names:  # a copy of a file would be its own closest rival
-                names.add(voice.name)
-                yield voice.name, describe(speech)
+    def _read(self, faults: list[str]) -> Iterator[tuple[str, Utterance]]:
+        def leave_out(error: VoiceError) -> None:
+            faults.append(f"{error}; that voice is left out")
+
+        encode = UtteranceEncoder(self._model)
+        for path, voice in self.store.voices(leave_out):
+            speech = speech_in(voice.samples, self._model)
+            if len(speech) < FEWEST_FRAMES:
+                leave_out(VoiceError(f"{path}: holds no speech"))
+            else:
+                yield voice.name, encode(speech)
 
     def _cached(self, versions: list[Version], faults: list[str]) -> Gallery | None:
         # Whatever is wrong with a cache, the answer is to build it again.
@@ -74,18 +66,19 @@ class GalleryLoader:
 
     def load(self, fill_cache: Callable[[], object] | None = None) -> Gallery | None:
         """None if nobody is enrolled. `fill_cache` is given the chance to do any slow work elsewhere."""
-        versions, faults = self.versions(), list[str]()
-        is_slow = sum(size for *_, size in versions) > QUICK_BYTES
+        versions = self.store.versions()
+        faults = list[str]()
+        is_slow = sum(version.size for version in versions) > QUICK_BYTES
         gallery = self._cached(versions, faults) if is_slow else None
         if not gallery and is_slow and fill_cache:
             fill_cache()
             gallery = self._cached(versions, faults)
         if not gallery and versions:
-            gallery = Gallery.build(self._read(versions, faults), self._model.background, self._config)
+            gallery = Gallery.build(self._read(faults), self._model.background, self._config)
             if is_slow:
                 self._keep(gallery, versions, faults)
         # A voice may have been forgotten while the cache was made, or its file deleted by hand.
-        if not is_slow or self.versions() != versions:
+        if not is_slow or self.store.versions() != versions:
             with suppress(OSError):
                 self.store.cache_path.unlink()
         for fault in faults:

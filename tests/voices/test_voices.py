@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 from dataclasses import replace
@@ -22,8 +23,9 @@ from edgeidx.indexing.enrolment import speech_in
 from edgeidx.models.mixture import Mixture
 from edgeidx.models.model import save_model
 from edgeidx.models.ubm import Partition, Ubm
+from edgeidx.service.voices import VoiceWatcher
 from edgeidx.voices.loader import GalleryLoader
-from edgeidx.voices.store import Voice, VoiceStore
+from edgeidx.voices.store import Voice, VoiceStore, read_voice
 from edgeidx.voices.utterance import UtteranceEncoder
 
 TURNS = read_labels(Path(__file__).parents[1] / "demo.rttm")
@@ -149,6 +151,57 @@ def test_forgetting_leaves_the_others_as_if_the_voice_had_never_been(cli, clips,
     assert "nobody named 'Third'" in cli("forget", "Third", code=1)
 
 
+def test_a_copy_in_the_folder_is_the_same_voice(cli, clips, store, tmp_path):
+    enrol(cli, clips, 2)
+    original = store.path("First").read_bytes()
+    store.path("First").rename(store.directory / "000 kept.voice")
+    assert "already enrolled" in cli("enroll", "first", clips[4], code=1)
+    shutil.copy(store.directory / "000 kept.voice", store.directory / "again.voice")
+    assert [line.split("\t")[0] for line in cli("voices").splitlines()] == ["First", "Second"]
+    assert identified(cli, clips)[0] == ["First", "Second", "unknown"]
+    cli("voices", "--export", "First", tmp_path / "carried")
+    assert np.array_equal(read_voice(tmp_path / "carried").pcm, read_voice(store.directory / "again.voice").pcm)
+
+    cli("enroll", "FIRST", clips[0], clips[4], "--replace")
+    assert set(store.files()) == {store.path("First"), store.path("Second")}
+    (store.directory / "000 restored.voice").write_bytes(original)
+    assert cli("voices").startswith("FIRST\t10 s\nSecond")
+    assert identified(cli, clips)[0][0] == "FIRST"
+
+
+def test_forgetting_reaches_every_copy_in_the_folder_and_nothing_else(cli, clips, store):
+    enrol(cli, clips, 2)
+    hers = store.path("First").read_bytes()
+    for name, content in {"a.voice": hers, "a.voice.bak": hers, "cut.voice": hers[:50000], "notes": b"First"}.items():
+        (store.directory / name).write_bytes(content)
+    (store.directory / "dangling.voice").symlink_to("nowhere")
+    cli("forget", "first")
+    assert {path.name for path in store.directory.iterdir()} == {store.path("Second").name, "notes", "dangling.voice"}
+    assert identified(cli, clips)[0] == ["unknown", "Second", "unknown"]
+
+
+def test_a_voice_under_another_persons_file_name_stays_its_own(cli, clips, store):
+    cli("enroll", "Second", clips[1])
+    store.path("Second").rename(store.path("First"))
+    assert "nobody named 'First'" in cli("forget", "First", code=1)
+    cli("enroll", "First", clips[0])
+    assert identified(cli, clips)[0] == ["First", "Second", "unknown"]
+
+
+def test_the_watcher_knows_who_is_enrolled_before_it_has_a_gallery(cli, clips, store, model):
+    enrol(cli, clips, 2)
+    store.path("First").rename(store.directory / "hers.voice")
+    watcher = VoiceWatcher(Config(), model)
+    assert (watcher.enrolled(), watcher.gallery) == ({"first", "second"}, None)
+    eventually(watcher.poll)
+
+    store.path("Second").rename(store.directory / "his.voice")
+    cli("forget", "First")
+    eventually(watcher.poll)
+    assert (watcher.gallery.names, watcher.has_lost_someone) == (["Second"], True)
+    assert [watcher.take_forgotten(), watcher.take_forgotten()] == [{"first"}, set()]
+
+
 def test_a_voice_travels_to_another_room(cli, clips, tmp_path):
     enrol(cli, clips, 1)
     (tmp_path / "other.toml").write_text("voices.directory = 'other'")
@@ -264,7 +317,7 @@ def test_many_voices_are_cached_until_one_is_forgotten(cli, clips, store, room, 
     eventually(lambda: room.play(demo) or room.catch_up()["totals"][0]["name"] == "First")
     room.daemon.communicate()
     with monkeypatch.context() as patch:
-        patch.setattr("edgeidx.voices.loader.read_voice", pytest.fail)
+        patch.setattr("edgeidx.voices.store.read_voice", pytest.fail)
         cached = identified(cli, clips)
     os.truncate(store.cache_path, 5000)
     assert identified(cli, clips) == cached
