@@ -1,7 +1,7 @@
 PYTHON ?= $(if $(shell python3.11 -c 'print(1)' 2>/dev/null),python3.11,python3)
 BIN := .venv/bin
 
-.PHONY: demo test lint test-systemd test-arm
+.PHONY: demo test lint test-wheels test-systemd test-arm
 
 demo: .venv/installed
 	$(BIN)/edgeidx demo
@@ -14,11 +14,14 @@ lint: .venv/installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+test-wheels: .venv/installed-lint
+	tests/machines/wheels.sh $(BIN)/uv
+
 # These two need root, and keep a Debian system of a few gigabytes in MACHINES.
 MACHINES ?= /var/tmp/edgeidx-machines
 
 test-systemd:
-	tests/machines/systemd.sh $(MACHINES)/systemd
+	tests/machines/systemd.sh $(MACHINES)/systemd $(CASES)
 
 test-arm: .venv/installed
 	tests/machines/arm.sh $(MACHINES)/arm $(BIN)/python
