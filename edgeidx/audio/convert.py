@@ -5,16 +5,18 @@ from typing import NamedTuple
 import numpy as np
 import soxr
 
+from edgeidx.audio.mixing import Mixer
 from edgeidx.errors import AudioError
 from edgeidx.timing import SAMPLE_RATE
 
-LOWEST_RATE, HIGHEST_RATE = 4000, 768000
+LOWEST_RATE = 4000
+HIGHEST_RATE = 768000
 
 
 class Block(NamedTuple):
-    samples: np.ndarray  # the room, for the engine
+    samples: np.ndarray  # (samples,) at 16 kHz: the room, for the engine
     reference: np.ndarray | None  # the loudspeaker, likewise
-    frames: np.ndarray  # every channel, as it came
+    frames: np.ndarray  # (frames, channels) at `rate`: every channel, as it came
     rate: int
     heard: np.ndarray  # the channels that `samples` was mixed from, as they came
 
@@ -32,11 +34,12 @@ class Converter:
         heard = [channel - 1] if channel else [each for each in range(channels) if each != reference_channel - 1]
         if not heard:
             raise AudioError(f"{source}: its only channel is the [audio] reference_channel")
-        self._rate, self._reference = rate, reference_channel - 1
+        self._rate = rate
+        self._reference = reference_channel - 1
         self._heard = slice(None) if len(heard) == channels else heard
-        self._mix = np.full(len(heard), 1 / len(heard), np.float32)
-        signals = 0 if rate == SAMPLE_RATE else 1 + bool(reference_channel)
-        self._resamplers = [soxr.ResampleStream(rate, SAMPLE_RATE, 1) for _ in range(signals)]
+        self._mix = Mixer(rate, len(heard))
+        signals = 2 if reference_channel else 1
+        self._resamplers = [soxr.ResampleStream(rate, SAMPLE_RATE, 1) for _ in range(signals) if rate != SAMPLE_RATE]
 
     @property
     def held_seconds(self) -> float:
@@ -50,7 +53,6 @@ class Converter:
 
     def __call__(self, frames: np.ndarray, last: bool = False) -> Block:
         heard = frames[:, self._heard]
-        with np.errstate(all="ignore"):  # the engine drops what is not finite
-            samples = self._resample(0, heard[:, 0] if len(self._mix) == 1 else heard @ self._mix, last)
+        samples = self._resample(0, self._mix(heard), last)
         reference = self._resample(1, frames[:, self._reference], last) if self._reference >= 0 else None
         return Block(samples, reference, frames, self._rate, heard)

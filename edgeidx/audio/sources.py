@@ -46,7 +46,9 @@ class _Paced:
     problem: str | None = None
 
     def __init__(self, speed: float) -> None:
-        self._speed, self._due, self._paused = speed, 0.0, False
+        self._speed = speed
+        self._due = 0.0
+        self._paused = False
 
     def delay(self) -> float:
         return max(self._due - time.monotonic(), 0)
@@ -73,7 +75,7 @@ class FileSource(_Paced):
     descriptor: int | None = None
 
     def __init__(self, path: Path, settings: Audio, speed: float) -> None:
-        from edgeidx.audio.recording import Recording  # a daemon on a microphone is spared libsndfile's memory
+        from edgeidx.audio.recording import Recording  # a daemon on a microphone is spared FFmpeg's memory
 
         super().__init__(speed)
         self._recording = Recording(path, settings.channel, settings.reference_channel)
@@ -101,7 +103,8 @@ class PipeSource(_Paced):
         self._channels = channels
         self._dtype, self._full_scale = PCM_FORMATS[pcm_format]
         self._frame_bytes = channels * np.dtype(self._dtype).itemsize
-        self._block_bytes, self._part = int(rate * STEP_SECONDS) * self._frame_bytes, b""
+        self._block_bytes = int(rate * STEP_SECONDS) * self._frame_bytes
+        self._part = b""
 
     def read(self) -> Delivery | None:
         if self.descriptor is None:
@@ -111,5 +114,6 @@ class PipeSource(_Paced):
             self.descriptor = None
         data = self._part + fresh
         whole = len(data) - len(data) % self._frame_bytes
-        frames, self._part = np.frombuffer(data[:whole], self._dtype).reshape(-1, self._channels), data[whole:]
+        frames = np.frombuffer(data[:whole], self._dtype).reshape(-1, self._channels)
+        self._part = data[whole:]
         return self._deliver(self._convert(frames.astype(np.float32) / self._full_scale, last=not fresh))

@@ -6,12 +6,25 @@ import os
 import sys
 
 from edgeidx.cli.arguments import parser
+from edgeidx.cli.printing import carry_on_without_readers
 from edgeidx.config import find_config, load_config, places
 from edgeidx.errors import EdgeidxError
+
+# Printing is all that these do, so they may as well stop once nobody reads it.
+ONLY_PRINTING = ("demo", "identify", "watch")
 
 
 def complain(message: object) -> None:
     print(f"edgeidx: {message}", file=sys.stderr)
+
+
+def _explained(error: OSError) -> str:
+    if not error.filename:
+        return str(error)
+    message = f"{error.filename}: {error.strerror}"
+    if isinstance(error, PermissionError) and str(error.filename).startswith(str(places.SERVICE_STATE)):
+        message += "; use sudo"
+    return message
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -19,7 +32,10 @@ def main(argv: list[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         arguments = parser().parse_args(argv)
-        arguments.owns_process, arguments.config = argv is None, find_config(arguments.config)
+        arguments.owns_process = argv is None
+        if arguments.owns_process and arguments.command not in ONLY_PRINTING:
+            carry_on_without_readers()
+        arguments.config = find_config(arguments.config)
         config = load_config(arguments.config)
         if arguments.command != "run" and not places.has_own_daemon(config.publish):
             places.adopt_service(arguments.config)
@@ -31,12 +47,11 @@ def main(argv: list[str] | None = None) -> int:
     except EdgeidxError as error:
         complain(error)
         return error.exit_code
-    except BrokenPipeError:  # the reader has seen enough, as `head` does
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     except OSError as error:
-        is_services = isinstance(error, PermissionError) and str(error.filename).startswith(str(places.SERVICE_STATE))
-        complain(f"{error.filename}: {error.strerror}{'; use sudo' * is_services}" if error.filename else error)
+        if isinstance(error, BrokenPipeError) and not error.filename:  # the reader has seen enough, as `head` does
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 0
+        complain(_explained(error))
         return 1
     except KeyboardInterrupt:
         return 130

@@ -1,29 +1,42 @@
 import argparse
 import os
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from edgeidx.audio.recording import Recording
+from edgeidx.audio.recording import Recording, recordings_among
 from edgeidx.cli import complain
 from edgeidx.cli.progress import progress_bar
 from edgeidx.cli.workers import in_parallel
 from edgeidx.config.settings import Config
 from edgeidx.errors import AudioError, EdgeidxError
-from edgeidx.files import replacing
 from edgeidx.formats.index import MeetingIndex
+from edgeidx.formats.outputs import Outputs, is_standard_output
 from edgeidx.formats.writers import WRITERS
 from edgeidx.indexing.indexer import Indexer
 from edgeidx.indexing.warmup import warm_up
 from edgeidx.limits import INDEX_SUFFIXES
 from edgeidx.meeting import LiveTurns, Meeting, totals_of
 from edgeidx.models.model import load_model
+from edgeidx.views.lines import counted
 from edgeidx.voices.loader import GalleryLoader
 
 BLOCK_SECONDS = 5.0
 
 
+@dataclass
+class _Outcome:
+    """What a worker has to say of one recording."""
+
+    lines: list[str] = field(default_factory=list)
+    complaints: list[str] = field(default_factory=list)
+    has_failed: bool = False
+
+
 class FileIndexer:
     def __init__(self, config: Config, live: bool = False) -> None:
-        self.config, self.model, self._live = config, load_model(config.model.path), live
+        self.config = config
+        self.model = load_model(config.model.path)
+        self._live = live
         try:
             self._gallery = GalleryLoader(config, self.model, complain).load()
         except PermissionError as error:
@@ -33,11 +46,12 @@ class FileIndexer:
     def __call__(self, path: Path, show_progress: bool = True) -> tuple[MeetingIndex, str | None]:
         """The index, built from the events just as a subscriber would build it, and any damage to the file."""
         recording = Recording(path, self.config.audio.channel, self.config.audio.reference_channel)
-        indexer, index = Indexer(self.config, self.model, one_meeting=True), LiveTurns() if self._live else Meeting()
+        indexer = Indexer(self.config, self.model, one_meeting=True)
+        index = LiveTurns() if self._live else Meeting()
         indexer.set_voices(self._gallery)
         indexer.start_meeting()
         with progress_bar(transient=True, shown=show_progress) as progress:
-            count = recording.seconds / BLOCK_SECONDS
+            count = recording.seconds / BLOCK_SECONDS or None
             for block in progress.track(recording.blocks(BLOCK_SECONDS), count, description=path.name):
                 for event in indexer.feed(block.samples, block.reference):
                     index.apply(event)
@@ -55,38 +69,48 @@ def _refuse_clashes(files: list[Path], suffix: str) -> None:
             raise EdgeidxError(f"{first_with[path.stem]} and {path} would both be written as {path.stem}{suffix}")
 
 
-def run(arguments: argparse.Namespace, config: Config) -> int:
-    files, formats = list(dict.fromkeys(arguments.files)), arguments.format or ["rttm"]
-    _refuse_clashes(files, INDEX_SUFFIXES[formats[0]])
-    index_file, jobs = (
-        FileIndexer(config, arguments.live),
-        min(arguments.jobs or len(os.sched_getaffinity(0)), len(files)),
-    )
-    arguments.out.mkdir(parents=True, exist_ok=True)
+def _targets(path: Path, folder: Path, formats: list[str]) -> dict[str, Path]:
+    return {name: folder / f"{path.stem}{INDEX_SUFFIXES[name]}" for name in formats}
 
-    def write(path: Path) -> tuple[list[str], list[str], bool]:
-        """What to print, what to complain of, and whether that is a failure."""
+
+def run(arguments: argparse.Namespace, config: Config) -> int:
+    files = recordings_among(arguments.files)
+    formats = arguments.format or ["rttm"]
+    _refuse_clashes(files, INDEX_SUFFIXES[formats[0]])
+    if arguments.out.exists() and not arguments.out.is_dir():
+        raise EdgeidxError(f"{arguments.out} is not a folder; --out names the folder that gets the indexes")
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    targets = {path: _targets(path, arguments.out, formats) for path in files}
+    every_target = [target for path in files for target in targets[path].values()]
+    outputs = Outputs(every_target, [*files, arguments.config, config.model.path], arguments.force)
+    index_file = FileIndexer(config, arguments.live)
+    jobs = min(arguments.jobs or len(os.sched_getaffinity(0)), len(files))
+
+    def write(path: Path) -> _Outcome:
         try:
             index, damage = index_file(path, show_progress=jobs == 1)
         except AudioError as error:
-            return [], [str(error)], True
-        targets = {arguments.out / f"{path.stem}{INDEX_SUFFIXES[name]}": WRITERS[name] for name in formats}
-        for target, writer in targets.items():
-            with replacing(target, mode=0o666) as file:
-                file.write(writer(path.stem, index).encode(errors="surrogateescape"))
-        people, turns = len(index.totals), len(index.turns)
-        found = f"{people} speaker{'s' * (people != 1)}, {turns} turn{'s' * (turns != 1)}"
-        faults = [f"{damage}; that much is indexed"] * bool(damage)
-        faults += [f"{path}: silent, or no speech was found; its index is empty"] * (not turns)
-        return [f"{target}: {found}" for target in targets], faults, bool(damage)
+            return _Outcome(complaints=[str(error)], has_failed=True)
+        outcome = _Outcome(has_failed=bool(damage))
+        found = f"{counted(len(index.totals), 'speaker')}, {counted(len(index.turns), 'turn')}"
+        for name, target in targets[path].items():
+            with outputs.open(target) as file:
+                file.write(WRITERS[name](path.stem, index).encode(errors="surrogateescape"))
+            if not is_standard_output(target):
+                outcome.lines.append(f"{target}: {found}")
+        if damage:
+            outcome.complaints.append(f"{damage}; what could be read is indexed")
+        if not index.turns:
+            outcome.complaints.append(f"{path}: silent, or no speech was found; its index is empty")
+        return outcome
 
     if jobs > 1:
         warm_up(index_file.model)
-    failed = False
-    for lines, faults, is_failure in in_parallel(write, files, jobs):
-        for fault in faults:
-            complain(fault)
-        for line in lines:
+    has_failed = False
+    for outcome in in_parallel(write, files, jobs):
+        for complaint in outcome.complaints:
+            complain(complaint)
+        for line in outcome.lines:
             print(line, flush=True)
-        failed |= is_failure
-    return int(failed)
+        has_failed |= outcome.has_failed
+    return int(has_failed)

@@ -5,9 +5,9 @@ import msgspec
 from edgeidx.cli import complain
 from edgeidx.commands import Controller, GetIndex
 from edgeidx.config.settings import Config
-from edgeidx.errors import CommandError, EdgeidxError
-from edgeidx.files import replacing
+from edgeidx.errors import CommandError
 from edgeidx.formats.index import MeetingIndex, read_index
+from edgeidx.formats.outputs import Outputs, is_standard_output
 from edgeidx.views.report import page
 
 
@@ -20,11 +20,12 @@ def _running_meeting(config: Config) -> MeetingIndex:
 
 
 def run(arguments: argparse.Namespace, config: Config) -> int:
-    source, target, damage = arguments.source, arguments.out, None
+    source = arguments.source
+    target = arguments.out
     if target.is_dir():
         target /= f"{source.stem if source else 'report'}.html"
-    if source and target.exists() and target.samefile(source):
-        raise EdgeidxError(f"{target} is the source, and would be overwritten")
+    outputs = Outputs([target], [source, arguments.config, config.model.path], arguments.force)
+    damage = None
     if source is None:
         index = _running_meeting(config)
     elif source.suffix.lower() == ".json":
@@ -33,9 +34,10 @@ def run(arguments: argparse.Namespace, config: Config) -> int:
         from edgeidx.cli.index import FileIndexer  # only a recording needs numba
 
         index, damage = FileIndexer(config)(source)
-    with replacing(target, mode=0o666) as file:
+    with outputs.open(target) as file:
         file.write(page(index).encode(errors="replace"))
     if damage:
-        complain(f"{damage}; that much is shown")
-    print(f"wrote {target}")
+        complain(f"{damage}; what could be read is shown")
+    if not is_standard_output(target):
+        print(f"wrote {target}")
     return int(bool(damage))

@@ -9,12 +9,16 @@ def minutes(seconds: float) -> str:
     return f"{whole}:{tenths / 10:04.1f}"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
+
+
 def _who(speaker: str, name: str | None) -> str:
     return f"{name} ({speaker})" if name else speaker
 
 
 def _share(total: Total) -> str:
-    return f"{_who(total.speaker, total.name)} {total.seconds:.0f} s in {total.turns} turn{'s' * (total.turns != 1)}"
+    return f"{_who(total.speaker, total.name)} {total.seconds:.0f} s in {counted(total.turns, 'turn')}"
 
 
 def condition(status: events.Status) -> str:
@@ -42,9 +46,9 @@ def describe(event: Event) -> str | None:
         case events.Gap():
             text = f"no audio for {event.seconds:.1f} s"
         case events.MeetingEnd():
-            count = len(event.totals)
-            shares = f" with {count} speaker{'s' * (count != 1)}: {', '.join(map(_share, event.totals))}"
-            text = "meeting ended" + shares * bool(count)
+            text = "meeting ended"
+            if event.totals:
+                text += f" with {counted(len(event.totals), 'speaker')}: {', '.join(map(_share, event.totals))}"
         case _:
             return None
     return f"{minutes(event.start):>8}  {text}"

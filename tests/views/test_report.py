@@ -53,7 +53,7 @@ def test_a_recording_and_its_saved_index_give_one_page(tmp_path):
     edgeidx("index", DEMO_RECORDING, "--out", tmp_path, "--format", "json")
     pages = []
     for source in (DEMO_RECORDING, tmp_path / "demo.json"):
-        assert edgeidx("report", source, "--out", tmp_path).returncode == 0
+        assert edgeidx("report", source, "--out", tmp_path, "--force").returncode == 0
         pages.append((tmp_path / "demo.html").read_text())
     assert pages[0] == pages[1]
     assert "3 speakers" in pages[0]

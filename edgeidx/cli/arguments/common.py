@@ -33,3 +33,7 @@ def add_remote_daemon(parser: Parser, default: object = None) -> None:
     parser.add_argument("--endpoint", default=default, help="default: that of the config's daemon")
     parser.add_argument("--server-key", default=default, metavar="KEY", help="for CURVE: the other side's public key")
     parser.add_argument("--secret-key", default=default, metavar="FILE", help="for CURVE: your own .key_secret")
+
+
+def add_force(parser: Parser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace output that exists; an input is never replaced")

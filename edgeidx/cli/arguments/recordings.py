@@ -3,18 +3,19 @@
 from pathlib import Path
 
 from edgeidx import limits
-from edgeidx.cli.arguments.common import DEFAULT, Parser, between
+from edgeidx.cli.arguments.common import DEFAULT, Parser, add_force, between
 
 
 def index(parser: Parser) -> None:
     """write who spoke when in recordings"""
-    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="WAV, FLAC, Ogg or MP3; each is a meeting")
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="a recording, or a folder of them")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets <stem>.rttm for each file")
     parser.add_argument("--live", action="store_true", help="write what was decided at the time, not the revised index")
     parser.add_argument(
         "--format", choices=limits.INDEX_SUFFIXES, action="append", help="may be given more than once; default: rttm"
     )
     parser.add_argument("--jobs", type=between(1, 1024), metavar="N", help="files at once; default: one for each core")
+    add_force(parser)
 
 
 def report(parser: Parser) -> None:
@@ -27,12 +28,14 @@ def report(parser: Parser) -> None:
         help="a recording or a .json; default: the running meeting",
     )
     parser.add_argument("--out", type=Path, default=Path("report.html"), metavar="FILE", help=DEFAULT)
+    add_force(parser)
 
 
 def record(parser: Parser) -> None:
     """save so many seconds of the input, with all its channels"""
-    parser.add_argument("file", type=Path, metavar="FILE", help="a new .flac or .wav")
+    parser.add_argument("file", type=Path, metavar="FILE", help="a .flac or .wav")
     parser.add_argument("--seconds", type=between(0.1, limits.RECORDING_SECONDS), required=True)
+    add_force(parser)
 
 
 def tune(parser: Parser) -> None:
@@ -50,6 +53,7 @@ def train(parser: Parser) -> None:
     parts = limits.MODEL_PARTS
     parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="take the rest from the config's model")
     parser.add_argument("--work", type=Path, metavar="DIR", help="keep the decoded audio here, for the next run")
+    add_force(parser)
 
 
 COMMANDS = (index, report, record, tune, train)
