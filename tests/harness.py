@@ -15,7 +15,7 @@ import zmq
 from bench.processes import EDGEIDX, free_endpoint
 from bench.sound_server import eventually
 from edgeidx.commands import Controller, GetStatus
-from edgeidx.config import load_config
+from edgeidx.config import identity, load_config
 
 ROOT = Path(__file__).parents[1]
 _SCHEMA = json.loads((ROOT / "docs/events.schema.json").read_text())
@@ -55,6 +55,10 @@ class Room:
         self.configure()
         self.processes, self.topics, self.events = [], [], []
         self.socket = subscribe(self.endpoint)
+
+    @property
+    def runtime(self):
+        return identity.runtime_folder(load_config(self.config))
 
     def configure(self, text="", status_seconds=0.5):
         fixed = f"publish.endpoint = '{self.endpoint}'\npublish.room = 'board'\n"

@@ -49,7 +49,7 @@ class ControlSockets:
         each.linger, each.rcvhwm, each.sndhwm = 0, QUEUED_MESSAGES, QUEUED_MESSAGES
         return each
 
-    def answer(self, ready: "zmq.Socket[bytes]", obey: Callable[[Command], Reply]) -> None:
+    def answer(self, ready: "zmq.Socket[bytes]", handle: Callable[[Command], Reply]) -> None:
         """Reply to the request that is waiting."""
         try:
             request = ready.recv_multipart(zmq.NOBLOCK)[0]
@@ -59,7 +59,7 @@ class ControlSockets:
             command = _parse(request)
             if isinstance(command, Listen) and ready is not self.sockets[0]:
                 raise CommandError("audio is never sent over TCP")
-            reply, audio = obey(command)
+            reply, audio = handle(command)
         except EdgeidxError as error:
             reply, audio = {"error": str(error)}, []
         ready.send_multipart([msgspec.json.encode(reply), *audio])

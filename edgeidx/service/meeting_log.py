@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from edgeidx.config.places import data_folder
-from edgeidx.config.settings import Meetings
+from edgeidx.config.settings import Config, Meetings
 from edgeidx.files import PARTIAL_SUFFIX, replacing
 from edgeidx.formats.index import MeetingIndex
 
@@ -27,6 +27,13 @@ class MeetingLog:
         self.settings = settings
         self._waiting: deque[MeetingIndex] = deque()
         self._writer, self._due, self._fault = ThreadPoolExecutor(1), 0.0, ""
+
+    @property
+    def problem(self) -> str | None:
+        return f"the meeting log cannot be kept: {self._fault}" if self._fault else None
+
+    def configure(self, config: Config) -> None:
+        self.settings = config.meetings
 
     def add(self, index: MeetingIndex) -> None:
         self._writer.submit(self._tidy, index)

@@ -1,7 +1,13 @@
-"""Which settings a running daemon can take on."""
+"""Reads the config again, and hands on the settings that a running daemon can take."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
 
 from msgspec.structs import fields, replace
 
+from edgeidx.config import load_config
 from edgeidx.config.settings import Config
 
 NEED_RESTART = {
@@ -11,14 +17,38 @@ NEED_RESTART = {
     "model": ("path",),
 }
 
+log = logging.getLogger(__name__)
+
+
+class Configurable(Protocol):
+    def configure(self, config: Config) -> object: ...
+
 
 def reconcile(running: Config, wanted: Config, can_reopen: bool) -> tuple[Config, list[str]]:
     """The config to run with, and the changed settings that keep their old values until a restart."""
     audio = () if can_reopen else tuple(field.name for field in fields(running.audio))
     waiting = []
     for section, keys in (NEED_RESTART | {"audio": audio}).items():
-        old, new = getattr(running, section), getattr(wanted, section)
+        old = getattr(running, section)
+        new = getattr(wanted, section)
         kept = {key: getattr(old, key) for key in keys if getattr(old, key) != getattr(new, key)}
         wanted = replace(wanted, **{section: replace(new, **kept)})
         waiting += [f"[{section}] {key}" for key in kept]
     return wanted, waiting
+
+
+class Reloader:
+    def __init__(self, config: Config, path: Path | None, parts: Sequence[Configurable], can_reopen: bool) -> None:
+        """`can_reopen` says whether the input can take other [audio] settings."""
+        self._config = config
+        self._path = path
+        self._parts = parts
+        self._can_reopen = can_reopen
+
+    def reload(self) -> list[str]:
+        """Returns the changed settings that need a restart."""
+        self._config, waiting = reconcile(self._config, load_config(self._path), self._can_reopen)
+        for part in self._parts:
+            part.configure(self._config)
+        log.info("reloaded the config%s", f"; these need a restart: {', '.join(waiting)}" if waiting else "")
+        return waiting

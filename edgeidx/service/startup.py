@@ -19,16 +19,20 @@ from edgeidx.indexing.indexer import Indexer
 from edgeidx.indexing.warmup import warm_up
 from edgeidx.kernels import cache
 from edgeidx.models.model import load_model
+from edgeidx.service.announcer import Announcer
 from edgeidx.service.checkpoint import Checkpoint
 from edgeidx.service.control import ControlSockets
 from edgeidx.service.daemon import Daemon
+from edgeidx.service.handlers import CommandHandler
 from edgeidx.service.intake import Intake
 from edgeidx.service.meeting_log import MeetingLog
+from edgeidx.service.naming import Naming
 from edgeidx.service.outlet import Outlet
-from edgeidx.service.parts import Parts
 from edgeidx.service.pausing import PauseMarker
 from edgeidx.service.publisher import Publisher, room_name
+from edgeidx.service.reloading import Reloader
 from edgeidx.service.stamper import Calendar, Stamper
+from edgeidx.service.status import StatusReporter
 from edgeidx.service.systemd import Notifier
 from edgeidx.service.voices import VoiceWatcher
 
@@ -75,27 +79,37 @@ def serve(config: Config, config_path: Path | None, open_input: Callable[[], Sou
         calendar, reached = checkpoint.resume() or (Calendar(), None)
         now = uptime()
         marker = PauseMarker(places.pause_marker(config.publish), runtime / "paused")
-        intake = Intake(source or Capture(config.audio, marker.is_set(), reached and now), indexer, calendar.clock)
-        stack.callback(intake.source.close)
-        intake.pause(marker.is_set())
+        source = source or Capture(config.audio, marker.is_set(), reached and now)
+        stack.callback(source.close)
+        intake = Intake(source, indexer, calendar.clock, marker)
+        meeting_log = stack.enter_context(closing(MeetingLog(config.meetings)))
 
-        parts = Parts(
-            config=config,
-            config_path=config_path,
-            indexer=indexer,
+        systemd = Notifier()
+        stamper = Stamper(room_name(config.publish), name, calendar)
+        outlet = Outlet(publisher, stamper, indexer)
+        announcer = Announcer(config, indexer, outlet, stamper, checkpoint, meeting_log)
+        naming = Naming(config, indexer, voices, announcer)
+        status = StatusReporter(config, intake, (intake, meeting_log, publisher), announcer, systemd)
+        configurable = intake, indexer, meeting_log, announcer, naming, status
+        reloader = Reloader(config, config_path, configurable, can_reopen=open_input is None)
+        daemon = Daemon(
             intake=intake,
-            outlet=Outlet(publisher, Stamper(room_name(config.publish), name, calendar), indexer),
+            indexer=indexer,
+            naming=naming,
+            announcer=announcer,
+            outlet=outlet,
+            status=status,
             control=control,
-            voices=voices,
-            checkpoint=checkpoint,
-            meeting_log=stack.enter_context(closing(MeetingLog(config.meetings))),
-            pause_marker=marker,
-            systemd=Notifier(),
+            handler=CommandHandler(indexer, intake, naming, announcer, status, reloader),
+            systemd=systemd,
         )
-        daemon = Daemon(parts)
         signal.signal(signal.SIGTERM, daemon.stop)
         signal.signal(signal.SIGINT, daemon.stop)
         signal.signal(signal.SIGHUP, daemon.reload)
         doing = "paused" if intake.paused else f"listening to the {name}"
         log.info("%s, publishing on %s%s", doing, config.publish.endpoint, "; the meeting goes on" if reached else "")
-        daemon.run(reached and now - reached)
+        if reached:
+            daemon.resume_meeting(now - reached)
+        elif open_input:  # so that times in events are times in the recording
+            announcer.publish(indexer.start_meeting())
+        daemon.run()

@@ -10,7 +10,6 @@ import soundfile
 from harness import of
 
 from edgeidx import commands
-from edgeidx.config import load_config, places
 from edgeidx.config.settings import Publish
 from edgeidx.errors import CommandError, EdgeidxError
 from edgeidx.formats.index import read_index
@@ -23,23 +22,19 @@ def ctl(room, *arguments):
     return result.stdout
 
 
-def runtime(room):
-    return places.runtime_folder(load_config(room.config).publish)
-
-
 def test_only_the_user_and_group_can_reach_the_socket(room):
     room.start_piped()
-    assert [path.stat().st_mode & 0o777 for path in (runtime(room), runtime(room) / "control")] == [0o750, 0o770]
+    assert [path.stat().st_mode & 0o777 for path in (room.runtime, room.runtime / "control")] == [0o750, 0o770]
     status = json.loads(ctl(room, "status"))
     assert (status["type"], status["run"], status["state"]) == ("status", room.events[0]["run"], "no signal")
     room.daemon.stdin.close()
-    assert (room.daemon.wait(), runtime(room).exists()) == (0, False)
+    assert (room.daemon.wait(), room.runtime.exists()) == (0, False)
     assert "no answer on ipc://" in room.edgeidx("ctl", "status").stderr
 
 
 def test_a_runtime_folder_that_others_can_write_to_is_not_trusted(room):
-    runtime(room).mkdir()
-    runtime(room).chmod(0o777)
+    room.runtime.mkdir()
+    room.runtime.chmod(0o777)
     for command in (["run", "--input", "-"], ["ctl", "status"]):
         assert "is open to others" in room.edgeidx(*command, input="").stderr
 
@@ -51,7 +46,7 @@ def test_a_booking_starts_a_meeting_once_however_often_it_asks(room, demo):
     room.play(demo[208000:400000])
     replies.append(room.tell(commands.NewMeeting("Plan <b> 2")))
     assert len({(reply["meeting"], reply["label"]) for reply in replies}) == 1
-    assert (runtime(room) / "meeting").exists()
+    assert (room.runtime / "meeting").exists()
     ctl(room, "end-meeting")
     room.catch_up()
     first, second = of("meeting.end", room.events)
@@ -60,7 +55,7 @@ def test_a_booking_starts_a_meeting_once_however_often_it_asks(room, demo):
     # The demo's third voice opens the second meeting, in which nobody is known.
     assert second["totals"][0]["speaker"] == "S1"
     assert second["totals"][0]["seconds"] == pytest.approx(5, abs=0.5)
-    assert not (runtime(room) / "meeting").exists()
+    assert not (room.runtime / "meeting").exists()
 
 
 def test_a_name_lasts_for_its_meeting_and_a_merge_is_announced_at_once(room, demo):

@@ -77,10 +77,6 @@ def speakers_found(room, demo):
     return len(room.until("meeting.end")["totals"])
 
 
-def runtime(room):
-    return places.runtime_folder(load_config(room.config).publish)
-
-
 @pytest.fixture
 def cache_copy(room, tmp_path):
     """An environment with a full cache that a test may spoil."""
@@ -107,7 +103,7 @@ def test_a_client_follows_a_meeting_through_kill_9(room, demo):
         room.play(demo[:336000])
         meeting = room.tell(commands.Expect(3))["meeting"]
         room.catch_up()
-        assert (runtime(room) / "meeting").stat().st_mode & 0o777 == 0o600
+        assert (room.runtime / "meeting").stat().st_mode & 0o777 == 0o600
         room.daemon.kill()
         room.start_piped()
         room.play(demo[336000:])
@@ -130,7 +126,7 @@ def test_a_damaged_checkpoint_is_dropped_and_none_goes_to_a_disk(room, demo, tmp
     first = room.tell(commands.Expect(0))["meeting"]
     room.catch_up()
     room.daemon.kill()
-    os.truncate(runtime(room) / "meeting", 3000)
+    os.truncate(room.runtime / "meeting", 3000)
     room.start_piped(stderr=subprocess.PIPE)
     assert room.events[-1]["meeting"] != first
     assert b"meeting: damaged" in room.daemon.communicate()[1]
@@ -163,7 +159,7 @@ def test_200_subscribers_and_one_that_never_reads(room, demo):
 
 
 def test_junk_and_oversized_control_messages(room, demo):
-    daemon, endpoint = room.start_piped(), f"ipc://{runtime(room)}/control"
+    daemon, endpoint = room.start_piped(), f"ipc://{room.runtime}/control"
     room.play(demo[:160000])
     before = resident_mib(daemon.pid)
     with zmq.Context.instance().socket(zmq.REQ) as client:
@@ -180,7 +176,7 @@ def test_junk_and_oversized_control_messages(room, demo):
         for _ in range(400):  # with no envelope, and with one but never read
             rude.send(b"{}")
             rude.send_multipart([b"", b'{"command": "index"}', b"more"])
-        raw.connect(str(runtime(room) / "control"))
+        raw.connect(str(room.runtime / "control"))
         raw.send(np.random.default_rng(0).bytes(10000))
         assert speakers_found(room, demo[160000:]) == 3
     assert resident_mib(daemon.pid) - before < 5
@@ -192,7 +188,7 @@ def test_a_second_daemon_leaves_the_first_ones_files_alone(room, demo):
     meeting = room.tell(commands.Expect(0))["meeting"]
     second = room.edgeidx("run", "--input", "-", input="")
     assert (second.returncode, "Address already in use" in second.stderr) == (1, True)
-    assert (room.catch_up()["meeting"], (runtime(room) / "meeting").exists()) == (meeting, True)
+    assert (room.catch_up()["meeting"], (room.runtime / "meeting").exists()) == (meeting, True)
 
 
 @pytest.mark.parametrize(
