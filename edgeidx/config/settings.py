@@ -13,6 +13,10 @@ OptionalEndpoint = Annotated[
 _KEY = r"[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}"
 PublicKey = Annotated[str, Meta(pattern=rf"^{_KEY}\Z", description="a public key of 40 characters")]
 OptionalKey = Annotated[str, Meta(pattern=rf"^({_KEY})?\Z", description="a public key of 40 characters, or empty")]
+RoomKeys = Annotated[
+    dict[Annotated[str, Meta(pattern=r"^[^/\x00-\x1f]{1,100}\Z")], PublicKey],
+    Meta(description="a table of room names, each with a public key of 40 characters"),
+]
 Method = Literal["map", "mllr", "mllr-map", "eigenvoices", "rc-mes", "gmm"]
 
 
@@ -46,6 +50,10 @@ class Publish(Section, frozen=True):
 class Control(Section, frozen=True):
     endpoint: OptionalEndpoint = ""
     allowed_keys: tuple[PublicKey, ...] = ()
+
+
+class Proxy(Section, frozen=True):
+    room_keys: RoomKeys = {}
 
 
 class Speech(Section, frozen=True):
@@ -136,6 +144,7 @@ class Config(Section, frozen=True):
     audio: Audio = Audio()
     publish: Publish = Publish()
     control: Control = Control()
+    proxy: Proxy = Proxy()
     speech: Speech = Speech()
     tracker: Tracker = Tracker()
     meetings: Meetings = Meetings()

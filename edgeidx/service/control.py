@@ -8,8 +8,9 @@ import zmq
 from edgeidx.commands import AnyCommand, Command, Listen, private_endpoint
 from edgeidx.config.settings import Config
 from edgeidx.errors import CommandError, EdgeidxError
+from edgeidx.transport.authentication import CurveAuthenticator
 from edgeidx.transport.endpoints import check_control_exposure
-from edgeidx.transport.sockets import OWNER_AND_GROUP, Doorkeeper, bind
+from edgeidx.transport.sockets import OWNER_AND_GROUP, bind
 
 _DECODER: msgspec.json.Decoder[Command] = msgspec.json.Decoder(AnyCommand)
 _NAMES = ", ".join(str(each.__struct_config__.tag) for each in AnyCommand.__args__)
@@ -31,22 +32,25 @@ class ControlSockets:
 
     def __init__(self, config: Config) -> None:
         check_control_exposure(config)
-        self._door, chosen = Doorkeeper(), config.control.endpoint
+        chosen = config.control.endpoint
+        self._authenticator = CurveAuthenticator("[control] allowed_keys")
         self.sockets: list[zmq.Socket[bytes]] = []
         try:
             bind(self._open(), private_endpoint(config), OWNER_AND_GROUP)
             if chosen.startswith("tcp://"):
                 networked = self._open()
                 if config.control.allowed_keys:
-                    self._door.guard(networked, config.publish.secret_key, config.control.allowed_keys)
+                    self._authenticator.guard(networked, config.publish.secret_key, config.control.allowed_keys)
                 bind(networked, chosen)
         except BaseException:
             self.close()
             raise
 
     def _open(self) -> "zmq.Socket[bytes]":
-        self.sockets.append(each := self._door.context.socket(zmq.REP))
-        each.linger, each.rcvhwm, each.sndhwm = 0, QUEUED_MESSAGES, QUEUED_MESSAGES
+        each = self._authenticator.context.socket(zmq.REP)
+        each.linger = 0
+        each.rcvhwm = each.sndhwm = QUEUED_MESSAGES
+        self.sockets.append(each)
         return each
 
     def answer(self, ready: "zmq.Socket[bytes]", handle: Callable[[Command], Reply]) -> None:
@@ -65,4 +69,4 @@ class ControlSockets:
         ready.send_multipart([msgspec.json.encode(reply), *audio])
 
     def close(self) -> None:
-        self._door.close()
+        self._authenticator.close()

@@ -28,7 +28,10 @@ def test_the_docs_list_every_setting_with_its_default_and_limits():
         for key, default, limits in re.findall(r"^\| `(\w+)` \| `(.*?)` \| (.*?) \| .+ \|$", body, re.M):
             documented[section, key] = tomli.loads(f"value = {default}")["value"], limits
     actual = {
-        (section.name, key.name): (msgspec.json.decode(msgspec.json.encode(key.default)), allowed(key.type))
+        (section.name, key.name): (
+            msgspec.json.decode(msgspec.json.encode(getattr(section.default, key.name))),
+            allowed(key.type),
+        )
         for section in msgspec.structs.fields(Config)
         for key in msgspec.structs.fields(section.type)
     }
@@ -91,4 +94,4 @@ def test_any_value_is_either_taken_as_it_is_or_refused_by_name(place, value):
     else:
         is_path = key.name.endswith(("path", "directory", "secret_key"))
         assert is_path or taken == (tuple(value) if isinstance(value, list) else value)
-        assert type(taken) is type(key.default)
+        assert type(taken) is type(getattr(getattr(Config(), section), key.name))
