@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from edgeidx.cli.arguments.common import Parser
+from edgeidx.cli.arguments.common import Parser, add_force
 
 
 def keys(parser: Parser) -> None:
     """make a CURVE key pair, and print its public key"""
     parser.add_argument("stem", type=Path, metavar="PATH", help="writes PATH.key and PATH.key_secret")
+    add_force(parser)
 
 
 def proxy(parser: Parser) -> None:
