@@ -1,5 +1,6 @@
 """Reading a text file as people save it, and writing any file so that a crash leaves the old one whole."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,13 +13,13 @@ PARTIAL_SUFFIX = ".partial"
 
 
 def read_text(path: Path, most_bytes: int, fault: type[EdgeidxError]) -> str:
-    """UTF-8, with or without a byte-order mark."""
+    """UTF-8 or UTF-16, with or without a byte-order mark."""
     try:
         with path.open("rb") as file:
             content = file.read(most_bytes + 1)
         if len(content) > most_bytes:
             raise fault(f"{path}: larger than the {most_bytes // 10**6} MB that such a file may be")
-        return content.decode("utf-8-sig")
+        return content.decode(json.detect_encoding(content))
     except OSError as error:
         raise fault(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:

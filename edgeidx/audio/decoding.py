@@ -129,8 +129,9 @@ class Decoder:
             raise AudioError(f"{path}: not readable as audio or video (no sound in it can be decoded)")
         self.rate: int = stream.codec_context.rate
         self.channels: int = stream.codec_context.channels
-        self.stated_seconds = (self._container.duration or 0) / av.time_base
         self._kind = self._container.format.name.split(",")[0]
+        self._is_piped_wav = self._kind == "wav" and not path.is_file()  # its writer could not know the length
+        self.stated_seconds = 0.0 if self._is_piped_wav else max(_missing_seconds(self._container, stream, 0, 0), 0)
 
     def _note_damage(self) -> None:
         if self.damaged_at is None:
@@ -164,9 +165,8 @@ class Decoder:
                     yield frame, skips
         except av.FFmpegError:
             self._note_damage()
-        is_piped_wav = self._kind == "wav" and not self._path.is_file()  # its writer could not know the length
         missing = _missing_seconds(container, stream, self.position - began, others_reach)
-        if missing > SLACK_SECONDS and not is_piped_wav:
+        if missing > SLACK_SECONDS and not self._is_piped_wav:
             self._note_damage()
 
     def _pieces_of(self, container: InputContainer, seconds: float) -> Iterator[Piece]:

@@ -24,7 +24,7 @@ class Recording:
         self._decoder = Decoder(path)
         self._converter = partial(Converter, str(path), channel=channel, reference_channel=reference_channel)
         self._converter(self._decoder.rate, self._decoder.channels)  # refuses a channel that the file lacks
-        # By the header, which may guess or say nothing (0). Only reading gives the true length.
+        # By the header, or 0 if that does not say. Reading can give more.
         self.seconds = self._decoder.stated_seconds
         # After `blocks` has ended, this says what is wrong with a file that gave only part of its audio.
         self.damage: str | None = None

@@ -7,7 +7,7 @@ import sys
 
 from edgeidx.cli.arguments import parser
 from edgeidx.cli.printing import carry_on_without_readers
-from edgeidx.config import find_config, load_config, places
+from edgeidx.config import find_config, identity, load_config, places
 from edgeidx.errors import EdgeidxError
 
 # Printing is all that these do, so they may as well stop once nobody reads it.
@@ -37,7 +37,7 @@ def main(argv: list[str] | None = None) -> int:
             carry_on_without_readers()
         arguments.config = find_config(arguments.config)
         config = load_config(arguments.config)
-        if arguments.command != "run" and not places.has_own_daemon(config.publish):
+        if arguments.command != "run" and not identity.has_own_daemon(config):
             places.adopt_service(arguments.config)
         if arguments.owns_process and arguments.command != "train":
             os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads spin, and nothing here is large

@@ -10,17 +10,18 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
-import soundfile
 import soxr
 from msgspec.structs import replace
 
+from edgeidx.audio.recording import Recording
 from edgeidx.client import Subscriber
 from edgeidx.config.places import DEMO_RECORDING, data_folder
-from edgeidx.config.settings import Audio, Config, Control, Meetings, Publish
+from edgeidx.config.settings import Audio, Config, Control, Meetings, Proxy, Publish
 from edgeidx.errors import EdgeidxError
 from edgeidx.timing import SAMPLE_RATE
 
-RATE, BLOCKS_A_SECOND = 48000, 5
+RATE = 48000
+BLOCKS_A_SECOND = 5
 # Long enough for the engine to notice that the room has emptied.
 SETTLE_SECONDS = 6
 
@@ -40,7 +41,8 @@ def _play(daemon: "subprocess.Popen[bytes]", sound: np.ndarray, seconds: float) 
     blocks = (
         (sound[: len(sound) // RATE * RATE] * 32767).astype("<i2").repeat(2).reshape(-1, 2 * RATE // BLOCKS_A_SECOND)
     )
-    began, used = time.monotonic(), cpu_seconds(daemon.pid)
+    began = time.monotonic()
+    used = cpu_seconds(daemon.pid)
     for index in range(round(seconds * BLOCKS_A_SECOND)):
         daemon.stdin.write(blocks[index % len(blocks)].tobytes())
         daemon.stdin.flush()
@@ -53,6 +55,7 @@ def _private_config(config: Config, folder: str) -> Path:
     publish = replace(Publish(), endpoint=f"ipc://{folder}/events", names=config.publish.names)
     voices = replace(config.voices, directory=config.voices.directory or str(data_folder() / "voices"))
     private = replace(config, audio=Audio(), publish=publish, control=Control(), meetings=Meetings(), voices=voices)
+    private = replace(private, proxy=Proxy())
     lines = [
         f"{section}.{key} = {msgspec.json.encode(value).decode()}\n"
         for section, table in msgspec.to_builtins(private).items()
@@ -63,7 +66,7 @@ def _private_config(config: Config, folder: str) -> Path:
 
 
 def run(arguments: argparse.Namespace, config: Config) -> None:
-    talk = soxr.resample(soundfile.read(DEMO_RECORDING, dtype="float32")[0], SAMPLE_RATE, RATE).clip(-1, 1)
+    talk = soxr.resample(Recording(DEMO_RECORDING).whole(120), SAMPLE_RATE, RATE).clip(-1, 1)
     quiet = np.random.default_rng(0).normal(0, 0.001, 10 * RATE)
     print(
         f"Running the daemon for {2 * arguments.seconds + SETTLE_SECONDS:g} s, after it has compiled.", file=sys.stderr
@@ -71,14 +74,17 @@ def run(arguments: argparse.Namespace, config: Config) -> None:
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder, Subscriber(f"ipc://{folder}/events") as subscriber:
         pcm = ["--input", "-", "--rate", str(RATE), "--channels", "2", "--speed", "0"]
         command = [sys.executable, "-m", "edgeidx", "run", "--config", str(_private_config(config, folder)), *pcm]
-        private, began = os.environ | {"STATE_DIRECTORY": folder, "RUNTIME_DIRECTORY": folder}, time.monotonic()
+        private = os.environ | {"STATE_DIRECTORY": folder, "RUNTIME_DIRECTORY": folder}
+        began = time.monotonic()
         with subprocess.Popen(command, stdin=subprocess.PIPE, env=private) as daemon:
             while not subscriber.receive(0.2):
                 if daemon.poll() is not None:
                     raise EdgeidxError("the daemon stopped before it was ready")
-            ready, talking = time.monotonic() - began, _play(daemon, talk, arguments.seconds)
+            ready = time.monotonic() - began
+            talking = _play(daemon, talk, arguments.seconds)
             _play(daemon, quiet, SETTLE_SECONDS)
-            empty, memory = _play(daemon, quiet, arguments.seconds), peak_mib(daemon.pid)
+            empty = _play(daemon, quiet, arguments.seconds)
+            memory = peak_mib(daemon.pid)
     print(f"{platform.machine()}, {os.cpu_count()} cores; a 48 kHz stereo input, without the sound card's driver")
     print(f"ready after:       {ready:.1f} s")
     print(f"CPU, with talk:    {talking:.2%} of one core")

@@ -8,14 +8,21 @@ from edgeidx.cli.progress import progress_bar
 from edgeidx.cli.workers import in_parallel
 from edgeidx.config.settings import Config
 from edgeidx.evaluation.examples import read_examples
+from edgeidx.evaluation.pairing import pair_up
 from edgeidx.evaluation.search import LEAST_GAIN, changes, error, search
 from edgeidx.indexing.warmup import warm_up
 from edgeidx.models.model import load_model
 
 
 def run(arguments: argparse.Namespace, config: Config) -> None:
-    examples, model = read_examples(arguments.files, arguments.labels, config.audio), load_model(config.model.path)
-    jobs, fitting = len(os.sched_getaffinity(0)), partial(error, examples, model, held_out=False)
+    pairings = pair_up(arguments.files, arguments.labels)
+    model = load_model(config.model.path)
+    examples = read_examples(pairings, config.audio, model)
+    for recording, labels, uem in pairings:
+        line = f"{recording}: labels from {labels}" + (f", scored within {uem}" if uem else "")
+        print("#", *line.splitlines(), flush=True)  # the output is TOML, whatever a file is called
+    jobs = len(os.sched_getaffinity(0))
+    fitting = partial(error, examples, model, held_out=False)
     warm_up(model)
     with progress_bar(transient=True) as progress:
         task = progress.add_task("tuning", total=None)
@@ -26,7 +33,7 @@ def run(arguments: argparse.Namespace, config: Config) -> None:
 
         tuned, fitted = search(config, errors)
         before, after = (error(examples, model, each, held_out=True) for each in (config, tuned))
-    minutes = sum(example.seconds for example in examples) / 60
+    minutes = sum(example.labelled_seconds for example in examples) / 60
     print(f"# Live diarization error in {minutes:.1f} minutes of labelled audio, before and after:")
     print(f"#   the first two thirds, which were searched: {fitted[0]:.1f}% and {fitted[1]:.1f}%")
     print(f"#   the last third, which was held out:        {before:.1f}% and {after:.1f}%")

@@ -35,13 +35,18 @@ def error(examples: list[Example], model: Model, config: Config, held_out: bool)
         for event in indexer.start_meeting() + indexer.feed(example.samples[heard], reference) + indexer.finish():
             index.apply(event)
         found = [Stretch(turn.start, turn.end, turn.speaker) for turn in index.turns()]
-        result = compare(within(example.truth, [part]), within(found, [part]))
+        scored = example.scored(held_out)
+        result = compare(within(example.truth, scored), within(found, scored))
         speech, errors = speech + result.speech, errors + result.errors
     return 100 * errors / speech
 
 
 def _with(config: Config, section: str, key: str, value: Any) -> Config:
     return replace(config, **{section: replace(getattr(config, section), **{key: value})})
+
+
+def _searched(config: Config) -> tuple[Any, ...]:
+    return tuple(getattr(getattr(config, section), key) for section, key in CHOICES)
 
 
 def changes(before: Config, after: Config) -> dict[str, dict[str, Any]]:
@@ -55,11 +60,13 @@ def changes(before: Config, after: Config) -> dict[str, dict[str, Any]]:
 
 def search(start: Config, errors: Callable[[list[Config]], list[float]]) -> tuple[Config, tuple[float, float]]:
     """The best config, and the errors of the first and of that one."""
-    best, known = start, {start: errors([start])[0]}
+    best = start
+    known = {_searched(start): errors([start])[0]}
     for (section, key), values in list(CHOICES.items()) * ROUNDS:
         candidates = [_with(best, section, key, value) for value in values]
-        if fresh := [each for each in candidates if each not in known]:
-            known.update(zip(fresh, errors(fresh), strict=True))
-        if known[leader := min(candidates, key=known.__getitem__)] <= known[best] - LEAST_GAIN:
+        if fresh := [each for each in candidates if _searched(each) not in known]:
+            known.update(zip(map(_searched, fresh), errors(fresh), strict=True))
+        leader = min(candidates, key=lambda each: known[_searched(each)])
+        if known[_searched(leader)] <= known[_searched(best)] - LEAST_GAIN:
             best = leader
-    return best, (known[start], known[best])
+    return best, (known[_searched(start)], known[_searched(best)])

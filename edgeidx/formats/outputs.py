@@ -78,7 +78,7 @@ class Outputs:
         if path.exists() and not path.is_file():
             raise EdgeidxError(f"{path} is a disk or a socket; name a file")
         if path.exists() and not self._force:
-            raise EdgeidxError(f"{path} exists; add --force to replace it")
+            raise EdgeidxError(f"{path} exists, and is never overwritten without --force")
         folder = _behind_links(path).parent
         if not folder.is_dir():
             raise EdgeidxError(f"{path}: there is no folder {folder}")

@@ -1,20 +1,19 @@
 """The training audio that a manifest lists, decoded once into a work folder."""
 
-import csv
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import soundfile
-import soxr
 from rich.progress import Progress
 
-from edgeidx.errors import AudioError, EdgeidxError
-from edgeidx.timing import FRAME_SAMPLES, SAMPLE_RATE
+from edgeidx.audio.recording import Recording
+from edgeidx.errors import AudioError
+from edgeidx.files import replacing
+from edgeidx.formats.manifest import USES, Row
+from edgeidx.timing import FRAME_SAMPLES
 from edgeidx.training.labels import SpeechLabeller
 
-USES = ("train", "noise", "room")
 FULL_SCALE = 32767
 
 
@@ -46,56 +45,53 @@ class Corpus:
         return list(groups.values())
 
 
-def read_manifest(path: Path) -> list[dict[str, str]]:
-    """The rows whose `use` is one of ours. Any other use, such as `evaluate`, is left alone."""
-    with path.open(encoding="utf-8-sig", newline="") as table:
-        reader = csv.DictReader(table, delimiter="\t", restval="")
-        missing = {"path", "speaker"} - set(reader.fieldnames or ())
-        if missing:
-            raise EdgeidxError(f"{path}: the tab-separated header lacks {' and '.join(sorted(missing))}")
-        rows = [{"use": "train", "text": ""} | row for row in reader if row["path"]]
-    return [row for row in rows if row["use"] in USES]
-
-
 def _decode(path: Path) -> np.ndarray:
-    try:
-        audio, rate = soundfile.read(path, dtype="float32", always_2d=True)
-    except soundfile.SoundFileError as error:
-        raise AudioError(str(error)) from error
-    mono = soxr.resample(audio.mean(axis=1), rate, SAMPLE_RATE)
+    recording = Recording(path)
+    mono = np.nan_to_num(np.concatenate([block.samples for block in recording.blocks(60.0)]), posinf=0, neginf=0)
+    if recording.damage:
+        raise AudioError(recording.damage)
     mono = np.pad(mono, (0, FRAME_SAMPLES - len(mono) % FRAME_SAMPLES))
     return mono / max(np.abs(mono).max(), 1e-9)
 
 
-def _unpack(rows: list[dict[str, str]], folder: Path, stem: Path, progress: Progress) -> None:
+def _fingerprint(rows: list[Row]) -> str:
+    """Of the files' contents, since a name can come to mean other audio."""
+    digest = hashlib.sha256()
+    for row in rows:
+        with row.path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:16]
+
+
+def _unpack(rows: list[Row], stem: Path, progress: Progress) -> None:
+    """The .npz is written last, and says that the .pcm is whole."""
+    stem.with_suffix(".npz").unlink(missing_ok=True)
     label = SpeechLabeller()
     flags = []
     with stem.with_suffix(".pcm").open("wb") as pcm:
         for row in progress.track(rows, description="Decoding and labelling"):
-            audio = _decode(folder / row["path"])
+            audio = _decode(row.path)
             pcm.write(np.rint(audio * FULL_SCALE).astype(np.int16).tobytes())
-            flags.append(label(audio) if row["use"] == "train" else np.zeros(len(audio) // FRAME_SAMPLES, bool))
-    np.savez(stem.with_suffix(".npz"), speech=np.concatenate(flags), frames=[len(each) for each in flags])
+            flags.append(label(audio) if row.use == "train" else np.zeros(len(audio) // FRAME_SAMPLES, bool))
+    with replacing(stem.with_suffix(".npz"), 0o666) as file:
+        np.savez(file, speech=np.concatenate(flags), frames=[len(each) for each in flags])
 
 
-def load_corpus(manifest: Path, work: Path, progress: Progress) -> Corpus:
-    """Paths are relative to the manifest. Clips with under 0.3 s of speech are dropped."""
-    rows = read_manifest(manifest)
+def load_corpus(rows: list[Row], work: Path, progress: Progress) -> Corpus:
+    """Clips with under 0.3 s of speech are dropped."""
     clips: dict[str, list[Clip]] = {use: [] for use in USES}
     for use in USES:
-        chosen = [row for row in rows if row["use"] == use]
-        if not chosen:
-            raise EdgeidxError(f"{manifest}: no row has the use '{use}'")
-        digest = hashlib.sha256("\n".join(row["path"] for row in chosen).encode()).hexdigest()
-        stem = work / f"{use}-{digest[:12]}"
-        if not stem.with_suffix(".npz").exists():
-            _unpack(chosen, manifest.parent, stem, progress)
+        chosen = [row for row in rows if row.use == use]
+        stem = work / f"{use}-{_fingerprint(chosen)}"
+        if not (stem.with_suffix(".npz").exists() and stem.with_suffix(".pcm").exists()):
+            _unpack(chosen, stem, progress)
         pcm = np.asarray(np.memmap(stem.with_suffix(".pcm"), np.int16, "r"))
         with np.load(stem.with_suffix(".npz")) as stored:
-            speech, ends = stored["speech"], np.cumsum(stored["frames"])[:-1]
+            speech = stored["speech"]
+            ends = np.cumsum(stored["frames"])[:-1]
         for row, samples, flags in zip(
             chosen, np.split(pcm, ends * FRAME_SAMPLES), np.split(speech, ends), strict=True
         ):
             if use != "train" or flags.sum() >= 30:
-                clips[use].append(Clip(samples, flags, row["speaker"], row["text"]))
+                clips[use].append(Clip(samples, flags, row.speaker, row.text))
     return Corpus(clips["train"], clips["noise"], clips["room"])

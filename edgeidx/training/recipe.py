@@ -10,6 +10,7 @@ from rich.progress import Progress
 
 from edgeidx.config.settings import Features, Training
 from edgeidx.errors import ConfigError
+from edgeidx.formats.manifest import Row
 from edgeidx.models.features import plan_for
 from edgeidx.models.model import Model
 from edgeidx.training.activity_network import train_activity_network
@@ -28,7 +29,7 @@ def _check_kept_parts(features: Features, base: Features, parts: Collection[str]
 
 
 def train(
-    manifest: Path, work: Path, settings: Training, parts: Collection[str], base: Model, seed: int, progress: Progress
+    rows: list[Row], work: Path, settings: Training, parts: Collection[str], base: Model, seed: int, progress: Progress
 ) -> Model:
     """Each part starts from the seed, so it comes out the same whether or not the others are trained."""
 
@@ -38,7 +39,7 @@ def train(
 
     features = Features(**{name: getattr(settings, name) for name in Features.__struct_fields__})
     _check_kept_parts(features, base.features, parts)
-    corpus, plan, model = load_corpus(manifest, work, progress), plan_for(features), replace(base, features=features)
+    corpus, plan, model = load_corpus(rows, work, progress), plan_for(features), replace(base, features=features)
     if "background" in parts:
         model = replace(model, background=BackgroundTrainer(corpus, settings, seeded(), progress).train())
     if "voice" in parts:

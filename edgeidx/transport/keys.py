@@ -1,13 +1,14 @@
 """CURVE keys, in ZeroMQ's own certificate files."""
 
-import os
+import stat
 import struct
 from pathlib import Path
 
 import zmq
 from zmq.utils import z85
 
-from edgeidx.errors import ConfigError, EdgeidxError
+from edgeidx.errors import ConfigError
+from edgeidx.formats.outputs import Outputs
 
 KEY_BYTES = 32
 
@@ -36,16 +37,16 @@ def read_keys(path: str | Path) -> tuple[bytes, bytes]:
     return zmq.curve_public(secret), secret
 
 
-def make_keys(stem: Path) -> Path:
+def make_keys(stem: Path, force: bool = False) -> Path:
     """Write STEM.key and STEM.key_secret, and return the latter, which only its owner and their group can read."""
-    from zmq.auth.certs import create_certificates
-
-    for suffix in (".key", ".key_secret"):
-        if os.path.lexists(f"{stem}{suffix}"):
-            raise EdgeidxError(f"{stem}{suffix} exists, and a key is never overwritten")
+    public_path = stem.parent / f"{stem.name}.key"
+    secret_path = stem.parent / f"{stem.name}.key_secret"
+    outputs = Outputs([public_path, secret_path], force=force)
     # Only a folder that hands its group down, as the service's does, says that the group is meant to read.
-    before = os.umask(0o027 if stem.parent.stat().st_mode & 0o2000 else 0o077)
-    try:
-        return Path(create_certificates(stem.parent, stem.name)[1])
-    finally:
-        os.umask(before)
+    mode = 0o640 if stem.parent.stat().st_mode & stat.S_ISGID else 0o600
+    public, secret = zmq.curve_keypair()
+    certificate = b'metadata\ncurve\n    public-key = "%s"\n' % public
+    with outputs.open(secret_path, mode) as secret_file, outputs.open(public_path, mode) as public_file:
+        secret_file.write(certificate + b'    secret-key = "%s"\n' % secret)
+        public_file.write(certificate)
+    return secret_path

@@ -5,8 +5,11 @@ from html import escape
 from itertools import pairwise
 from pathlib import Path
 
+from edgeidx.errors import EdgeidxError
 from edgeidx.events import REMOTE, Span
 from edgeidx.formats.index import MeetingIndex
+from edgeidx.limits import REPORT_SPEAKERS
+from edgeidx.views.lines import counted
 
 COLOURS = ("#2578dc", "#e8801a", "#1f9e5a", "#c74bb4", "#b89b0c", "#12a5b0", "#d8433f", "#8467d7")
 REMOTE_COLOUR = "#8a93a3"
@@ -23,7 +26,8 @@ def _clock(seconds: float) -> str:
 
 class _Speaker:
     def __init__(self, turns: list[Span], place: int) -> None:
-        self.id, self.turns = turns[0].speaker, turns
+        self.id = turns[0].speaker
+        self.turns = turns
         self.seconds = sum(turn.end - turn.start for turn in turns)
         self.style = f'style="--colour:{REMOTE_COLOUR if self.id == REMOTE else COLOURS[place % len(COLOURS)]}"'
         self.name = f"<bdi>{escape(turns[-1].name or self.id)}</bdi>"
@@ -45,13 +49,15 @@ def _timeline(speakers: list[_Speaker], length: float) -> str:
 
 
 def _table(title: str, kind: str, heads: list[str], rows: list[str]) -> str:
-    head = "".join(f'<th scope="col"{" class=bar" * (text == " ")}>{text}</th>' for text in heads)
+    head = "".join(f'<th scope="col"{" class=bar" if text == " " else ""}>{text}</th>' for text in heads)
     body = "".join(f"<tr>{row}</tr>" for row in rows)
     return f'{title}<div class="scroll"><table class="{kind}"><thead><tr>{head}</tr></thead>{body}</table></div>'
 
 
 def _talk_time(speakers: list[_Speaker]) -> str:
-    total, most, rows = sum(each.seconds for each in speakers) or 1, max(each.seconds for each in speakers) or 1, []
+    total = sum(each.seconds for each in speakers) or 1
+    most = max(each.seconds for each in speakers) or 1
+    rows = []
     for speaker in sorted(speakers, key=lambda each: -each.seconds):
         longest = max(turn.end - turn.start for turn in speaker.turns)
         cells = _clock(speaker.seconds), f"{speaker.seconds / total:.0%}", len(speaker.turns), _clock(longest)
@@ -62,7 +68,8 @@ def _talk_time(speakers: list[_Speaker]) -> str:
 
 def handovers(turns: list[Span]) -> Counter[tuple[str, str]]:
     """How often the floor went from one speaker to another. A turn inside another's does not take it."""
-    holders, reach = [], 0.0
+    holders = []
+    reach = 0.0
     for turn in sorted(turns, key=lambda each: (each.start, -each.end)):
         if turn.end > reach and turn.end - turn.start >= SHORTEST_TURN:
             holders.append(turn.speaker)
@@ -71,7 +78,8 @@ def handovers(turns: list[Span]) -> Counter[tuple[str, str]]:
 
 
 def _who_follows(speakers: list[_Speaker], turns: list[Span]) -> str:
-    counts, rows = handovers(turns), []
+    counts = handovers(turns)
+    rows = []
     most = max(counts.values(), default=1)
     for first in speakers:
         row = ((counts[first.id, then.id], then is first) for then in speakers)
@@ -85,14 +93,17 @@ def page(index: MeetingIndex) -> str:
     turns_of: dict[str, list[Span]] = {}
     for turn in index.turns:
         turns_of.setdefault(turn.speaker, []).append(turn)
+    if len(turns_of) > REPORT_SPEAKERS:
+        raise EdgeidxError(f"the index has {len(turns_of)} speakers; a report shows {REPORT_SPEAKERS} at most")
     speakers = [_Speaker(turns, place) for place, turns in enumerate(turns_of.values())]
-    length, people = max(index.seconds, 1, *(turn.end for turn in index.turns)), len(turns_of.keys() - {REMOTE})
-    title, began = escape(index.label or index.room or "Meeting"), index.time[:16].replace("T", " ")
+    length = max(index.seconds, 1, *(turn.end for turn in index.turns))
+    title = escape(index.label or index.room or "Meeting")
+    began = index.time[:16].replace("T", " ")
     facts = [
         index.label and index.room,
         began and f"{began} UTC",
         _clock(length),
-        f"{people} speaker{'s' * (people != 1)}",
+        counted(len(turns_of.keys() - {REMOTE}), "speaker"),
     ]
     body = "<p>Nobody has spoken.</p>"
     if speakers:

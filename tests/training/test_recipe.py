@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 import soundfile
 from conftest import lacking
+from rich.progress import Progress
 
 from bench.running import run
 from edgeidx.cli import main
 from edgeidx.config.settings import Config
 from edgeidx.formats.labels import read_labels
+from edgeidx.formats.manifest import Row
 from edgeidx.kernels.tdnn import activity_network, detect, embed, pack_network, voice_network
 from edgeidx.models.model import load_model
 
@@ -54,7 +56,7 @@ def folder(tmp_path_factory, demo):
 
 def train(folder, name, *options):
     common = ["train", folder / "manifest.tsv", "--config", folder / "tiny.toml", "--work", folder / "work"]
-    assert main([*map(str, common), "--out", str(folder / name), *options]) == 0
+    assert main([*map(str, common), "--out", str(folder / name), "--force", *options]) == 0
     return load_model(folder / name)
 
 
@@ -67,6 +69,17 @@ def test_a_trained_model_with_the_papers_features_runs_and_follows_its_seed(fold
     np.testing.assert_array_equal(again.background.discriminant, model.background.discriminant)
     assert not np.array_equal(other.background.discriminant, model.background.discriminant)
     np.testing.assert_array_equal(again.voice_network["output"], load_model().voice_network["output"])
+
+
+def test_decoded_audio_is_reused_only_while_the_files_are_the_same(tmp_path, demo):
+    from edgeidx.training.corpus import load_corpus
+
+    rows = [Row(tmp_path / "a.wav", use, "", "") for use in ("train", "noise", "room")]
+    for sound in (demo[16000:48000], demo[48000:80000], demo[16000:48000]):
+        soundfile.write(tmp_path / "a.wav", sound, 16000)
+        (clip,) = load_corpus(rows, tmp_path, Progress(disable=True)).speech
+        assert np.corrcoef(clip.audio(0, len(sound)), sound)[0, 1] > 0.99
+    assert len(list(tmp_path.glob("train-*.pcm"))) == 2
 
 
 def test_a_manifest_without_its_columns_is_explained(tmp_path, capsys):

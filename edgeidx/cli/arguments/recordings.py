@@ -25,7 +25,7 @@ def report(parser: Parser) -> None:
         nargs="?",
         type=Path,
         metavar="FILE",
-        help="a recording or a .json; default: the running meeting",
+        help=f"a recording, or a .json of up to {limits.REPORT_SPEAKERS} speakers; default: the running meeting",
     )
     parser.add_argument("--out", type=Path, default=Path("report.html"), metavar="FILE", help=DEFAULT)
     add_force(parser)
@@ -40,9 +40,12 @@ def record(parser: Parser) -> None:
 
 def tune(parser: Parser) -> None:
     """fit the settings to a room, from labelled recordings"""
-    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="recordings of the room")
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="recordings of the room, and any labels")
     parser.add_argument("--labels", type=Path, metavar="FILE|DIR", help="default: beside each recording")
-    parser.epilog = "The labels of NAME.wav are NAME.rttm, or Audacity's NAME.labels.txt or NAME.txt."
+    parser.epilog = (
+        "The labels of NAME.wav are NAME.rttm, or Audacity's NAME.labels.txt or NAME.txt."
+        " If there is a NAME.uem, only its spans are scored."
+    )
 
 
 def train(parser: Parser) -> None:
