@@ -13,7 +13,7 @@ from harness import eventually, moment, of
 
 from bench.sound_server import FakeCard
 from edgeidx import commands
-from edgeidx.config import load_config, places
+from edgeidx.config import places
 
 # Where turns of two of the demo's voices begin, and the quiet that a clip has before one.
 FIRST, SECOND, LEAD_IN = 1.0, 13.0, 0.3
@@ -180,7 +180,7 @@ def test_a_pause_closes_the_microphone_through_a_crash_and_a_reboot(room, card, 
     room.tell(commands.Pause())
     daemon.kill()
     daemon.wait()
-    shutil.rmtree(places.runtime_folder(load_config(room.config).publish))
+    shutil.rmtree(room.runtime)
     room.start("run", env=card.environment)
     room.until("status", state="paused", meeting=None)
     room.until("status", state="paused")
