@@ -7,7 +7,7 @@ import msgspec
 import zmq
 from msgspec import Meta, Struct
 
-from edgeidx.config import places
+from edgeidx.config import identity
 from edgeidx.config.settings import Config
 from edgeidx.errors import CommandError, NoAnswerError
 from edgeidx.transport.endpoints import for_connecting
@@ -81,10 +81,11 @@ AnyCommand = (
 
 def private_endpoint(config: Config) -> str:
     """The control socket that only the daemon's user and group can reach. A TCP one comes on top of it."""
-    chosen = config.control.endpoint
-    return (
-        chosen if chosen.startswith("ipc://") else f"ipc://{places.trusted_runtime_folder(config.publish) / 'control'}"
-    )
+    if running := identity.running_socket(config):
+        return f"ipc://{running}"
+    if config.control.endpoint.startswith("ipc://"):
+        return config.control.endpoint
+    return f"ipc://{identity.runtime_folder(config) / identity.CONTROL_SOCKET}"
 
 
 class Controller(Client):
@@ -102,7 +103,9 @@ class Controller(Client):
     def for_config(cls, config: Config) -> Self:
         """For the daemon on this host that runs with `config`."""
         is_open = config.control.endpoint and not config.control.allowed_keys
-        return cls(for_connecting(config.control.endpoint) if is_open else private_endpoint(config))
+        if is_open and not identity.running_socket(config):
+            return cls(for_connecting(config.control.endpoint))
+        return cls(private_endpoint(config))
 
     def request(self, command: Command, timeout: float = TIMEOUT_SECONDS) -> tuple[dict[str, Any], list[bytes]]:
         """The reply, and any frames of audio that came with it."""

@@ -5,8 +5,14 @@ import signal
 import sys
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from edgeidx.config.settings import Config
+
+if TYPE_CHECKING:
+    from edgeidx.service.startup import OpenInput
+
+_STOP_SIGNALS = signal.SIGTERM, signal.SIGINT
 
 
 class _JournalFormatter(logging.Formatter):
@@ -19,27 +25,40 @@ class _JournalFormatter(logging.Formatter):
 
 def _start_logging() -> None:
     # A copy of the descriptor, as sounddevice points the original at /dev/null while it looks for devices.
-    handler, ours = logging.StreamHandler(os.fdopen(os.dup(2), "w", errors="backslashreplace")), os.fstat(2)
+    handler = logging.StreamHandler(os.fdopen(os.dup(2), "w", errors="backslashreplace"))
+    ours = os.fstat(2)
     if os.environ.get("JOURNAL_STREAM") == f"{ours.st_dev}:{ours.st_ino}":
         handler.setFormatter(_JournalFormatter())
     logging.basicConfig(format="%(message)s", level=logging.INFO, handlers=[handler])
 
 
+def _input_opener(arguments: argparse.Namespace) -> "OpenInput | None":
+    from edgeidx.audio.sources import FileSource, PipeSource
+
+    if arguments.input is None:
+        return None
+    if arguments.input == "-":
+        return partial(PipeSource, 0, arguments.rate, arguments.channels, arguments.format, speed=arguments.speed)
+    return partial(FileSource, Path(arguments.input), speed=arguments.speed)
+
+
 def run(arguments: argparse.Namespace, config: Config) -> None:
+    """Imports take long enough for a signal to come, so each waits until there is something to act on it."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     _start_logging()
-    # Only now, as it takes long enough for a signal to come.
     from edgeidx.audio.capture import HungError
-    from edgeidx.audio.sources import FileSource, PipeSource
-    from edgeidx.service.startup import serve
+    from edgeidx.service.lifetime import lifetime
 
-    pcm = arguments.rate, arguments.channels, arguments.format
-    from_pipe = partial(PipeSource, 0, *pcm, config.audio, arguments.speed)
-    from_file = partial(FileSource, Path(arguments.input or ""), config.audio, arguments.speed)
-    open_input = None if arguments.input is None else from_pipe if arguments.input == "-" else from_file
     try:
-        serve(config, arguments.config, open_input, may_restart=arguments.owns_process)
+        with lifetime(config) as (runtime, meeting_log):
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
+            from edgeidx.service.startup import serve
+
+            serve(config, arguments.config, runtime, meeting_log, _input_opener(arguments), arguments.owns_process)
     except HungError as error:
         logging.error("%s", error)
         os._exit(1)  # an ordinary exit would wait for PortAudio
+    finally:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)

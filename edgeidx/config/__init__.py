@@ -83,6 +83,12 @@ def parse_config(text: str, folder: Path = Path()) -> Config:
     config = msgspec.convert(document, Config)
     if config.audio.channel == config.audio.reference_channel != 0:
         raise ConfigError("[audio] channel and reference_channel are the same; the loudspeaker needs its own")
+    for section, endpoint in (("publish", config.publish.endpoint), ("control", config.control.endpoint)):
+        if endpoint.startswith("ipc://@"):
+            raise ConfigError(
+                f"[{section}] endpoint {endpoint} is an abstract socket, which has no permissions and so admits"
+                " every local user; give it a path, as in ipc:///run/edgeidx/NAME"
+            )
     return config
 
 
@@ -93,10 +99,13 @@ def find_config(path: Path | str | None = None) -> Path | None:
 
 def load_config(path: Path | str | None = None) -> Config:
     path = find_config(path)
-    if path is None:
-        return Config()
-    text = read_text(path, LARGEST_BYTES, ConfigError)
-    try:
-        return parse_config(text, path.absolute().parent)
-    except ConfigError as error:
-        raise ConfigError(f"{path}: {error}") from None
+    config = Config()
+    if path:
+        text = read_text(path, LARGEST_BYTES, ConfigError)
+        try:
+            config = parse_config(text, path.absolute().parent)
+        except ConfigError as error:
+            raise ConfigError(f"{path}: {error}") from None
+    # A daemon with no config is the one that the user's own would configure.
+    vars(config)["file"] = Path(os.path.realpath(path or places.user_config()))
+    return config

@@ -1,5 +1,6 @@
 """Every setting, with its default and its limits. docs/configuration.md says what each does."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -140,7 +141,7 @@ class Training(Features, frozen=True):
     activity_steps: Annotated[int, Meta(ge=4)] = 16000
 
 
-class Config(Section, frozen=True):
+class Config(Section, frozen=True, dict=True):
     audio: Audio = Audio()
     publish: Publish = Publish()
     control: Control = Control()
@@ -153,3 +154,8 @@ class Config(Section, frozen=True):
     adaptation: Adaptation = Adaptation()
     model: ModelFile = ModelFile()
     train: Training = Training()
+
+    @property
+    def file(self) -> Path | None:
+        """Where `load_config` read it, which says whose config it is. This is no setting, and a copy has none."""
+        return vars(self).get("file")

@@ -19,7 +19,8 @@ class AudioClock:
     """
 
     def __init__(self) -> None:
-        self._positions, self._moments = array("d", [0.0]), array("d", [uptime()])
+        self._positions = array("d", [0.0])
+        self._moments = array("d", [uptime()])
 
     def moment(self, position: float) -> float:
         before = max(bisect.bisect(self._positions, position) - 1, 0)

@@ -1,11 +1,13 @@
 """The sockets on which the daemon takes commands."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import msgspec
 import zmq
 
-from edgeidx.commands import AnyCommand, Command, Listen, private_endpoint
+from edgeidx.commands import AnyCommand, Command, Listen
+from edgeidx.config.identity import CONTROL_SOCKET
 from edgeidx.config.settings import Config
 from edgeidx.errors import CommandError, EdgeidxError
 from edgeidx.transport.authentication import CurveAuthenticator
@@ -30,13 +32,19 @@ def _parse(request: bytes) -> Command:
 class ControlSockets:
     """A request and its reply are one JSON object each. Audio follows a reply as a further frame."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, runtime: Path) -> None:
         check_control_exposure(config)
         chosen = config.control.endpoint
         self._authenticator = CurveAuthenticator("[control] allowed_keys")
         self.sockets: list[zmq.Socket[bytes]] = []
         try:
-            bind(self._open(), private_endpoint(config), OWNER_AND_GROUP)
+            if chosen.startswith("ipc://"):
+                bind(self._open(), chosen, OWNER_AND_GROUP)
+                path = Path(chosen.removeprefix("ipc://")).resolve()
+                if path != (runtime / CONTROL_SOCKET).resolve():  # so that commands find it after an edit of the config
+                    (runtime / CONTROL_SOCKET).symlink_to(path)
+            else:
+                bind(self._open(), f"ipc://{runtime / CONTROL_SOCKET}", OWNER_AND_GROUP)
             if chosen.startswith("tcp://"):
                 networked = self._open()
                 if config.control.allowed_keys:

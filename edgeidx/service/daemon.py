@@ -17,6 +17,7 @@ from edgeidx.service.handlers import CommandHandler
 from edgeidx.service.intake import Intake
 from edgeidx.service.naming import Naming
 from edgeidx.service.outlet import Outlet
+from edgeidx.service.saving import MeetingSaver
 from edgeidx.service.status import StatusReporter
 from edgeidx.service.systemd import Notifier
 
@@ -32,6 +33,7 @@ class Daemon:
     indexer: Indexer
     naming: Naming
     announcer: Announcer
+    saver: MeetingSaver
     outlet: Outlet
     status: StatusReporter
     control: ControlSockets
@@ -48,14 +50,16 @@ class Daemon:
         """A signal handler."""
         self._reloading = True
 
-    def resume_meeting(self, absent_seconds: float) -> None:
+    def resume_meeting(self, absent_seconds: float, enrolled: frozenset[str]) -> None:
         """Carry on a meeting from the checkpoint, to which nobody has been listening for so long."""
-        self.naming.resume()
-        self.announcer.resume(absent_seconds)
+        self.naming.resume(enrolled)
+        self.outlet.snapshot(absent_seconds)
+        self.outlet.forget_history()
         self.announcer.publish(self.intake.index(Delivery(None, absent_seconds)))
 
     def run(self) -> None:
         """Until the source ends or `stop` is called. A crash leaves the meeting open, for the next process."""
+        self.naming.refresh()
         self.systemd.send("READY=1")
         try:
             self._loop()
@@ -78,7 +82,7 @@ class Daemon:
                 self.intake.account(delivery)
             self._serve_commands(ready)
             self._serve_subscribers(ready)
-            self.announcer.save_if_due(self.intake.reached)
+            self.saver.save_if_due(self.intake.reached)
             self.systemd.feed_watchdog()
 
     def _wait(self) -> tuple[bool, Collection[Any]]:
@@ -113,4 +117,5 @@ class Daemon:
         self.status.report_if_due()
 
     def _finish(self) -> None:
+        self.naming.refresh()
         self.announcer.publish(self.indexer.finish())

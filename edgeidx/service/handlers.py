@@ -7,6 +7,7 @@ from edgeidx.service.control import Reply
 from edgeidx.service.intake import Intake
 from edgeidx.service.naming import Naming
 from edgeidx.service.reloading import Reloader
+from edgeidx.service.saving import MeetingSaver
 from edgeidx.service.status import StatusReporter
 
 
@@ -17,6 +18,7 @@ class CommandHandler:
         intake: Intake,
         naming: Naming,
         announcer: Announcer,
+        saver: MeetingSaver,
         status: StatusReporter,
         reloader: Reloader,
     ) -> None:
@@ -24,21 +26,24 @@ class CommandHandler:
         self._intake = intake
         self._naming = naming
         self._announcer = announcer
+        self._saver = saver
         self._status = status
         self._reloader = reloader
 
     def handle(self, command: commands.Command) -> Reply:
+        if not isinstance(command, commands.Listen | commands.Remote | commands.GetStatus):  # those come often
+            self._naming.refresh()
         match command:
             case commands.GetStatus():
                 return self._status.report(), []
             case commands.GetIndex():
-                return self._announcer.current_index(), []
+                return self._saver.current_index(), []
             case commands.Reload():
                 return {"need_restart": self.reload()}, []
             case commands.Listen():
                 return self._intake.lend(command)
         self._apply(command)
-        self._announcer.save_soon()
+        self._saver.save_soon()
         return self._status.report(), []
 
     def reload(self) -> list[str]:

@@ -54,13 +54,16 @@ class Lender:
     def more(self, token: str) -> Reply:
         if not (loan := self._loans.get(token)):
             raise CommandError("the daemon has stopped lending its input")
-        blocks, loan.blocks, loan.asked_at = loan.blocks, deque(), time.monotonic()
+        blocks = loan.blocks
+        loan.blocks = deque()
+        loan.asked_at = time.monotonic()
         if not blocks:
             return {}, []
         loan.shape = rate, channels = loan.shape or (blocks[0].rate, blocks[0].frames.shape[1])
         if any((block.rate, block.frames.shape[1]) != loan.shape for block in blocks):
             raise CommandError("the daemon's input has changed its format")
-        lost, loan.lost_seconds = loan.lost_seconds, 0.0
+        lost = loan.lost_seconds
+        loan.lost_seconds = 0.0
         audio = b"".join(block.frames.astype("<f4").tobytes() for block in blocks)
         return {"rate": rate, "channels": channels, "lost_seconds": lost}, [audio]
 

@@ -19,7 +19,9 @@ class Meter:
 
     def reset(self) -> None:
         # Each holds energy and its samples, then clipped samples and theirs.
-        self._earlier, self._recent, self._since = np.zeros(4), np.zeros(4), time.monotonic()
+        self._earlier = np.zeros(4)
+        self._recent = np.zeros(4)
+        self._since = time.monotonic()
         self._waiting: list[Block] = []
 
     def add(self, block: Block) -> None:
@@ -29,11 +31,9 @@ class Meter:
 
     def _measure(self) -> None:
         if self._waiting:
-            samples, heard = (
-                np.concatenate([block.samples for block in self._waiting]),
-                [b.heard for b in self._waiting],
-            )
-            clipped, raw = sum(map(clipped_samples, heard)), sum(each.size for each in heard)
+            samples = np.concatenate([block.samples for block in self._waiting])
+            clipped = sum(clipped_samples(block.heard) for block in self._waiting)
+            raw = sum(block.heard.size for block in self._waiting)
             self._recent += power_of(samples) * len(samples), len(samples), clipped, raw
             self._waiting.clear()
 
@@ -43,5 +43,7 @@ class Meter:
         totals = self._earlier + self._recent
         if time.monotonic() - self._since >= LEAST_SECONDS:
             totals = self._recent
-            self._earlier, self._recent, self._since = totals, np.zeros(4), time.monotonic()
+            self._earlier = totals
+            self._recent = np.zeros(4)
+            self._since = time.monotonic()
         return decibels(totals[0] / max(totals[1], 1)), float(totals[2] / max(totals[3], 1))

@@ -1,14 +1,15 @@
 """Reads the config again, and hands on the settings that a running daemon can take."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol
 
 from msgspec.structs import fields, replace
 
 from edgeidx.config import load_config
-from edgeidx.config.settings import Config
+from edgeidx.config.settings import Audio, Config
+from edgeidx.service.preflight import preflight, try_binding
 
 NEED_RESTART = {
     "publish": ("endpoint", "room", "connect", "secret_key", "allowed_keys", "proxy_key", "unencrypted"),
@@ -16,6 +17,8 @@ NEED_RESTART = {
     "speech": ("detector", "energy_margin_db"),
     "model": ("path",),
 }
+
+CheckInput = Callable[[Audio], object]
 
 log = logging.getLogger(__name__)
 
@@ -38,16 +41,23 @@ def reconcile(running: Config, wanted: Config, can_reopen: bool) -> tuple[Config
 
 
 class Reloader:
-    def __init__(self, config: Config, path: Path | None, parts: Sequence[Configurable], can_reopen: bool) -> None:
-        """`can_reopen` says whether the input can take other [audio] settings."""
+    def __init__(
+        self, config: Config, path: Path | None, parts: Sequence[Configurable], check_input: CheckInput | None
+    ) -> None:
+        """`check_input` is for an input that cannot be opened again. It raises if that would refuse the settings."""
         self._config = config
         self._path = path
         self._parts = parts
-        self._can_reopen = can_reopen
+        self._check_input = check_input
 
     def reload(self) -> list[str]:
-        """Returns the changed settings that need a restart."""
-        self._config, waiting = reconcile(self._config, load_config(self._path), self._can_reopen)
+        """Returns the changed settings that need a restart. Nothing changes if that restart would fail."""
+        wanted = load_config(self._path)
+        preflight(wanted)
+        try_binding(wanted, self._config)
+        if self._check_input and wanted.audio != self._config.audio:
+            self._check_input(wanted.audio)
+        self._config, waiting = reconcile(self._config, wanted, can_reopen=self._check_input is None)
         for part in self._parts:
             part.configure(self._config)
         log.info("reloaded the config%s", f"; these need a restart: {', '.join(waiting)}" if waiting else "")

@@ -27,8 +27,11 @@ class Calendar:
 
 class Stamper:
     def __init__(self, room: str, source: str, calendar: Calendar) -> None:
-        self.room, self.run, self.seq = room, os.urandom(4).hex(), 0
-        self._source, self.calendar = source, calendar
+        self.room = room
+        self.run = os.urandom(4).hex()
+        self.seq = 0
+        self.calendar = calendar
+        self._source = source
 
     def stamp(self, event: Event, position: float) -> Event:
         """`position` is how far into the audio an event outside any meeting happens."""
@@ -39,8 +42,12 @@ class Stamper:
         elif calendar.meeting is None:
             calendar.offset = position
         self.seq += 1
-        event.room, event.source, event.run, event.seq = self.room, self._source, self.run, self.seq
-        event.meeting, event.time = calendar.meeting, calendar.time(event.start)
+        event.room = self.room
+        event.source = self._source
+        event.run = self.run
+        event.seq = self.seq
+        event.meeting = calendar.meeting
+        event.time = calendar.time(event.start)
         match event:
             case events.Turn():
                 event.end_time = calendar.time(event.end)

@@ -13,7 +13,8 @@ class Notifier:
         address = os.environ.get("NOTIFY_SOCKET", "")
         self._address = "\0" + address[1:] if address.startswith("@") else address
         self._interval = int(os.environ.get("WATCHDOG_USEC") or 0) / 1e6 / 4
-        self._due, self._said = 0.0, ""
+        self._due = 0.0
+        self._said = ""
 
     def send(self, message: str) -> None:
         if self._address:

@@ -51,6 +51,8 @@ def test_the_docs_list_every_setting_with_its_default_and_limits():
         ("[audio]\ndevice = 2", "[audio] device is 2; allowed: text in quotes"),
         ("[publish]\nendpoint = '5556'", "allowed: tcp://HOST:PORT or ipc://PATH"),
         ("[publish]\nendpoint = 'tcp://127.0.0.1:65536'", "allowed: tcp://HOST:PORT"),
+        ("[control]\nendpoint = 'ipc://@name'", "[control] endpoint ipc://@name is an abstract socket"),
+        ("[publish]\nendpoint = 'ipc://@name'", "[publish] endpoint ipc://@name is an abstract socket"),
         ("[publish]\nroom = 'a/b'", "without a slash"),
         ("[audio]\ndevice = USB", "not valid TOML: Invalid value (at line 2"),
     ],

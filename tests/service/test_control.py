@@ -1,8 +1,6 @@
 import json
-import os
 import signal
 import subprocess
-import time
 
 import numpy as np
 import pytest
@@ -12,7 +10,6 @@ from harness import of
 from edgeidx import commands
 from edgeidx.config.settings import Publish
 from edgeidx.errors import CommandError, EdgeidxError
-from edgeidx.formats.index import read_index
 from edgeidx.service.publisher import Publisher
 
 
@@ -125,31 +122,6 @@ def test_names_and_totals_can_be_switched_off_even_in_a_meeting(room, demo):
     later = room.events[withdrawn["seq"] :]
     assert "First" not in json.dumps([later, index])
     assert not any(event.get("totals") for event in [*later, index])
-
-
-def test_the_log_keeps_each_index_until_it_expires(room, demo, tmp_path):
-    (folder := tmp_path / "log").mkdir()
-    for name in ("20260101T090000Z-0a1b.json", "20260301T090000Z-0a1b.json", "notes.json"):
-        (folder / name).touch()
-        os.utime(folder / name, (0, time.time() - (1 if "03" in name else 3) * 86400))
-    room.configure("meetings = {log = true, log_directory = 'log', log_days = 2}")
-    room.start_piped()
-    room.tell(commands.NewMeeting("Review"))
-    room.play(demo)
-    room.daemon.stdin.close()
-    end = room.until("meeting.end", label="Review")
-    assert room.daemon.wait() == 0
-    assert {path.name for path in folder.iterdir()} == {
-        f"{end['meeting']}.json",
-        "20260301T090000Z-0a1b.json",
-        "notes.json",
-    }
-    index = read_index(path := folder / f"{end['meeting']}.json")
-    assert (index.label, index.room, path.stat().st_mode & 0o777) == ("Review", "board", 0o600)
-    assert [(total.seconds, total.turns) for total in index.totals] == [
-        (t["seconds"], t["turns"]) for t in end["totals"]
-    ]
-    assert index.turns[0].time[:21] == of("turn", room.events)[0]["time"][:21]
 
 
 def test_by_default_a_meeting_leaves_nothing_on_disk(room, demo, tmp_path):

@@ -27,6 +27,7 @@ from edgeidx.config import load_config, places
 from edgeidx.config.settings import Voices
 from edgeidx.errors import CommandError
 from edgeidx.events import MeetingEnd
+from edgeidx.formats.index import read_index
 from edgeidx.models.model import BUNDLED
 from edgeidx.voices.store import VoiceStore
 
@@ -45,6 +46,7 @@ from edgeidx.voices.loader import GalleryLoader
 from edgeidx.indexing.warmup import warm_up
 from edgeidx.kernels.cache import KernelCache
 from edgeidx.config.places import DEMO_RECORDING
+from edgeidx.formats.index import read_index
 from edgeidx.models.model import load_model
 config, model, late, real = load_config(sys.argv[1]), load_model(), [], KernelCache.load_overload
 warm_up(model)
@@ -210,13 +212,17 @@ def test_a_full_or_read_only_disk(room, demo, tmp_path, spoil, reason):
     room.until("status")
     assert speakers_found(room, demo) == 3
     assert of("speaker.named", room.events)[0]["name"] == "First"
+    assert eventually(lambda: f"meeting log: {disk}/meetings: {reason}" in (room.catch_up()["problem"] or ""))
     if reason == "Read-only":
         with pytest.raises(CommandError, match=r"paused, but a reboot will undo that: .*/paused: Read-only"):
             room.tell(commands.Pause())
         assert room.catch_up()["state"] == "paused"
     log = room.daemon.communicate()[1].decode()
     assert re.search(rf"{disk}/voices/\w+\.voice: {reason}.*{disk}/meetings\S*: {reason}", log, re.DOTALL)
-    assert room.daemon.returncode == 0
+    assert (room.daemon.returncode, "meetings whose log is not on disk: 1" in log) == (1, True)
+    room.start_piped().communicate()  # the disk has been mended
+    [kept] = (disk / "meetings").iterdir()
+    assert len(read_index(kept).totals) == 3
 
 
 def test_a_kill_during_a_write_and_a_damaged_voice(room, demo, tmp_path):

@@ -1,0 +1,1 @@
+"""The meeting log: each meeting's revised index, on disk for a limited time."""
