@@ -10,7 +10,7 @@ import soundfile
 from harness import Room
 from hypothesis import settings
 
-from bench.sound_server import SoundServer
+from bench.sound_server import PipeWire, SoundServer
 from edgeidx.config.places import DEMO_RECORDING
 from edgeidx.models.model import load_model
 
@@ -54,11 +54,18 @@ def room(tmp_path):
 
 @pytest.fixture
 def sound_server(own_voices):
-    """Makes private PulseAudio servers, each with one microphone."""
+    """Makes private sound servers, each with one microphone."""
     if not (shutil.which("pulseaudio") and shutil.which("paplay") and ctypes.util.find_library("portaudio")):
         lacking("needs Debian's pulseaudio, pulseaudio-utils, libasound2-plugins and libportaudio2")
     with ExitStack() as stack:
         yield lambda kind=SoundServer: stack.enter_context(closing(kind()))
+
+
+@pytest.fixture(params=[SoundServer, PipeWire], ids=["pulseaudio", "pipewire"])
+def either_server(request, sound_server):
+    if request.param is PipeWire and not (shutil.which("pipewire-pulse") and shutil.which("wireplumber")):
+        lacking("needs Debian's pipewire, pipewire-pulse and wireplumber")
+    return sound_server(request.param).start()
 
 
 @pytest.fixture

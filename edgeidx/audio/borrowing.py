@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeidx.audio.microphone import Microphone
-from edgeidx.commands import Controller, Listen, private_endpoint
+from edgeidx.commands import Controller, GetStatus, Listen, private_endpoint
 from edgeidx.config.settings import Audio, Config
 from edgeidx.errors import AudioError, CommandError, NoAnswerError
 
@@ -30,10 +30,16 @@ def _from_device(settings: Audio) -> Generator[Excerpt, None, None]:
     try:
         with closing(Microphone(settings, wake)) as microphone:
             device = microphone.device
-            while select.select([wake], [], [], PATIENCE_SECONDS)[0]:
-                os.eventfd_read(wake)
-                lost, frames = microphone.ring.read()
-                yield Excerpt(device.name, device.rate, frames, lost / device.rate)
+            heard_at = time.monotonic()
+            while time.monotonic() < heard_at + PATIENCE_SECONDS:
+                if select.select([wake], [], [], POLL_SECONDS)[0]:
+                    os.eventfd_read(wake)
+                _, written = microphone.progress
+                if written > microphone.ring.taken:
+                    lost, frames = microphone.ring.read(written)
+                    yield Excerpt(device.name, device.rate, frames, lost / device.rate)
+                    heard_at = time.monotonic()
+                microphone.check()
             raise AudioError(f"{device.name!r} opens, but sends no audio")
     finally:
         os.close(wake)
@@ -46,9 +52,11 @@ def _from_daemon(daemon: Controller, token: str) -> Generator[Excerpt, None, Non
             time.sleep(POLL_SECONDS)
             reply, audio = daemon.request(Listen("more", token))
             if audio:
-                frames, heard_at = np.frombuffer(audio[0], "<f4").reshape(-1, reply["channels"]), time.monotonic()
+                frames = np.frombuffer(audio[0], "<f4").reshape(-1, reply["channels"])
+                heard_at = time.monotonic()
                 yield Excerpt("the daemon's input", reply["rate"], frames, reply["lost_seconds"])
-        raise AudioError("the daemon is getting no audio")
+        problem = daemon.send(GetStatus())["problem"]
+        raise AudioError(f"the daemon is getting no audio: {problem}" if problem else "the daemon is getting no audio")
     finally:
         with suppress(CommandError):
             daemon.request(Listen("stop", token), timeout=0.5)

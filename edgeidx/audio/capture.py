@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 
+from edgeidx.audio.guard import MovedError
 from edgeidx.audio.microphone import Microphone, UnsharedError
 from edgeidx.audio.pace import Pace, uptime
 from edgeidx.audio.sources import Delivery
@@ -14,7 +15,8 @@ from edgeidx.config.settings import Audio
 from edgeidx.errors import AudioError, EdgeidxError
 
 # A stall is counted in looks, not seconds, so that it is not seen in a process that was itself stopped.
-LOOK_SECONDS, STALLED_LOOKS = 0.5, 4
+LOOK_SECONDS = 0.5
+STALLED_LOOKS = 4
 RETRY_SECONDS = 1.5
 # Finding out that a device cannot be shared holds it for a moment, so that is seldom tried again.
 UNSHARED_RETRY_SECONDS = 60.0
@@ -48,15 +50,20 @@ class Capture:
     name = "microphone"
 
     def __init__(self, settings: Audio, paused: bool, since: float | None = None) -> None:
-        self._settings, self._paused, self._closing = settings, paused, False
+        self._settings = settings
+        self._paused = paused
+        self._closing = False
         self._wake = os.eventfd(0, os.EFD_NONBLOCK)
         self.descriptor: int | None = self._wake
         self.problem: str | None = None
         self._fatal: Exception | None = None
         self._microphone: Microphone | None = None
-        self._pace, self._absence_due = Pace(since), 0.0
-        self._changed, self._released = threading.Event(), threading.Event()
-        self._keeper_seen, self._looks_unseen = True, 0
+        self._pace = Pace(since)
+        self._absence_due = 0.0
+        self._changed = threading.Event()
+        self._released = threading.Event()
+        self._keeper_seen = True
+        self._looks_unseen = 0
         self._keeper = threading.Thread(target=self._keep, daemon=True)
         self._keeper.start()
 
@@ -72,15 +79,20 @@ class Capture:
         self.problem = problem
 
     def _listen(self) -> None:
-        """Until the device stalls, or something else is wanted."""
+        """Until the device stalls or goes, or something else is wanted."""
         with _hushed() if self.problem else contextlib.nullcontext():
             microphone = Microphone(self._settings, self._wake)
         with contextlib.closing(microphone):
-            written, still_looks, self._microphone = 0, 0, microphone
+            self._microphone = microphone
+            frames_seen = 0
+            still_looks = 0
             try:
                 while not self._wait(LOOK_SECONDS):
-                    if microphone.ring.written > written:
-                        written, still_looks = microphone.ring.written, 0
+                    microphone.check()
+                    _, frames = microphone.progress
+                    if frames > frames_seen:
+                        frames_seen = frames
+                        still_looks = 0
                         self._report(None, microphone.device.name)
                     elif (still_looks := still_looks + 1) == STALLED_LOOKS:
                         self._report(f"{microphone.device.name!r} sends no audio")
@@ -99,6 +111,8 @@ class Capture:
                 continue
             try:
                 self._listen()
+            except MovedError as error:
+                log.info("%s", error)
             except AudioError as error:
                 self._report(str(error))
                 due = time.monotonic() + (UNSHARED_RETRY_SECONDS if type(error) is UnsharedError else RETRY_SECONDS)
@@ -114,7 +128,8 @@ class Capture:
             raise self._fatal
         if (now := time.monotonic()) >= self._absence_due:
             self._absence_due = now + LOOK_SECONDS / 2
-            self._looks_unseen, self._keeper_seen = 0 if self._keeper_seen else self._looks_unseen + 1, False
+            self._looks_unseen = 0 if self._keeper_seen else self._looks_unseen + 1
+            self._keeper_seen = False
             if self._looks_unseen > HUNG_LOOKS:
                 raise HungError("PortAudio has hung")
             if self._paused or self.problem:
@@ -124,16 +139,19 @@ class Capture:
     def read(self) -> Delivery:
         os.eventfd_read(self._wake)
         microphone = self._microphone
-        if self._paused or (self.problem and not (microphone and microphone.ring.written)):
+        arrival, written = microphone.progress if microphone else (0.0, 0)
+        if self._paused or (self.problem and not written):
             return Delivery(None, self._pace.skip_to(uptime() - ABSENCE_LAG_SECONDS), self._pace.accounted)
         if not microphone:
             return Delivery(None)
-        (arrival, written), ring, rate = microphone.progress, microphone.ring, microphone.device.rate
+        ring = microphone.ring
+        rate = microphone.device.rate
         missing = self._pace.take((written - ring.taken) / rate, arrival) if written > ring.taken else None
         if missing is None:
             return Delivery(None)
         overwritten, frames = ring.read(written)
-        block, reached = microphone.convert(frames), self._pace.accounted or arrival
+        block = microphone.convert(frames)
+        reached = self._pace.accounted or arrival
         return Delivery(block, missing + overwritten / rate, reached - microphone.convert.held_seconds)
 
     def wake_after(self, seconds: float) -> None:
@@ -149,7 +167,8 @@ class Capture:
     def pause(self, paused: bool) -> None:
         """Returns once the device is closed, if that takes less than two seconds."""
         if paused != self._paused:
-            self._paused, self.problem = paused, None
+            self._paused = paused
+            self.problem = None
             if paused:
                 self._release(2.0)
             else:

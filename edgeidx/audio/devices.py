@@ -1,23 +1,38 @@
-"""The inputs that PortAudio knows, and which of them the config means."""
+"""The inputs that PortAudio and the sound server know, and which of them the config means."""
 
 import re
 import sys
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from edgeidx.audio.server import SoundServer, Source
 from edgeidx.errors import AudioError, EdgeidxError
 
 # What sound servers and dsnoop run at. PortAudio would ask them for 44.1 kHz, which costs a second conversion.
 SERVER_RATE = 48000
+# The ALSA devices through which any source of the sound server can be opened, the better first.
+SERVER_PCMS = ("pulse", "pipewire")
 
 
 @dataclass(frozen=True)
 class Device:
+    """One of PortAudio's, or with a `source`, that source as reached through one."""
+
     index: int
-    name: str
+    pcm: str
     rate: int
     channels: int
     is_default: bool
+    source: Source | None = None
+
+    @property
+    def name(self) -> str:
+        return self.source.name if self.source else self.pcm
+
+    @property
+    def is_monitor(self) -> bool:
+        return bool(self.source and self.source.monitor_of)
 
     @property
     def converts(self) -> bool:
@@ -27,7 +42,7 @@ class Device:
     @property
     def is_direct(self) -> bool:
         """Such a device admits one program at a time."""
-        return "(hw:" in self.name
+        return "(hw:" in self.pcm
 
 
 def portaudio() -> Any:
@@ -41,15 +56,16 @@ def portaudio() -> Any:
     return sounddevice
 
 
-def input_devices() -> list[Device]:
-    """As they are now. No stream may be open, as PortAudio only looks for devices when it starts."""
-    is_stale, library = "sounddevice" in sys.modules, portaudio()
+def _portaudio_devices() -> list[Device]:
+    is_stale = "sounddevice" in sys.modules
+    library = portaudio()
     try:
         if is_stale:
             if library._initialized:
                 library._terminate()
             library._initialize()
-        default, found = library.default.device[0], library.query_devices()
+        default = library.default.device[0]
+        found = library.query_devices()
         # When ALSA's default is missing or busy, PortAudio offers the first other microphone in its place.
         if default >= 0 and library.query_hostapis(found[default]["hostapi"])["name"] == "ALSA":
             default = default if found[default]["name"] == "default" else -1
@@ -62,18 +78,37 @@ def input_devices() -> list[Device]:
     return [replace(each, rate=SERVER_RATE) if each.converts else each for each in devices if each.channels]
 
 
+def _server_devices(devices: list[Device]) -> list[Device]:
+    through = next((device for pcm in SERVER_PCMS for device in devices if device.pcm == pcm), None)
+    if through:
+        with suppress(AudioError), closing(SoundServer()) as server:  # opening the device says what is wrong
+            return [replace(through, is_default=False, source=source) for source in server.sources()]
+    return []
+
+
+def input_devices() -> list[Device]:
+    """As they are now. No stream may be open, as PortAudio only looks for devices when it starts."""
+    devices = _portaudio_devices()
+    return devices + _server_devices(devices)
+
+
 def _on_any_card(name: str) -> str:
     return re.sub(r"(?<=\S) \(hw:\d+,", " (hw:,", name.casefold())
 
 
 def choose_device(name: str, devices: list[Device]) -> Device:
-    """The one device with this name, or with this text in its name. No name means the system's default."""
+    """The one device with this name, or with this text in its name. No name means the system's default.
+
+    A monitor must be named in full, as its name shares most of its text with that of a speakerphone's microphone.
+    """
     if name:
+        partly = [device for device in devices if name.casefold() in device.name.casefold() and not device.is_monitor]
         matches = (
             [device for device in devices if device.name.casefold() == name.casefold()]
-            or [device for device in devices if name.casefold() in device.name.casefold()]
+            or [device for device in partly if not device.source]
             # A card's number changes when it is plugged in again.
             or [device for device in devices if _on_any_card(name) == _on_any_card(device.name)]
+            or partly
         )
     else:
         matches = [device for device in devices if device.is_default]

@@ -4,9 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-LOWEST_DB, NO_SIGNAL_DB = -120.0, -90.0
-CLIPPED_LEVEL, CLIPPED_SHARE = 0.98, 0.001
-QUIET_DB, NOISY_DB = -50.0, -45.0
+LOWEST_DB = -120.0
+NO_SIGNAL_DB = -90.0
+QUIET_DB = -50.0
+NOISY_DB = -45.0
+CLIPPED_LEVEL = 0.98
+CLIPPED_SHARE = 0.001
 # Speech that stands less than this above the noise is hard to tell from it.
 CLEAR_DB = 12.0
 

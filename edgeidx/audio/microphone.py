@@ -1,12 +1,16 @@
 """One open input of PortAudio's."""
 
 import os
+from contextlib import ExitStack, closing
 from typing import Any
 
+from edgeidx.audio import alsa
 from edgeidx.audio.convert import Converter
 from edgeidx.audio.devices import choose_device, input_devices, portaudio
+from edgeidx.audio.guard import StreamGuard
 from edgeidx.audio.pace import uptime
 from edgeidx.audio.ring import RingBuffer
+from edgeidx.audio.server import SoundServer, Source, opening_stream
 from edgeidx.config.settings import Audio
 from edgeidx.errors import AudioError
 from edgeidx.timing import STEP_SECONDS
@@ -25,45 +29,94 @@ class UnsharedError(AudioError):
 
 
 class Microphone:
-    """It writes to the eventfd `wake` after each block, once `wake_at` frames have been written to `ring`."""
+    """It writes to the eventfd `wake` after each block, once `wake_at` frames have been written to `ring`.
+
+    Read `ring` only as far as `progress` says. What lies beyond may not be the microphone's.
+    """
 
     def __init__(self, settings: Audio, wake: int) -> None:
+        self._settings = settings
+        self._wake = wake
+        self._guard: StreamGuard | None = None
         self.device = device = choose_device(settings.device, input_devices())
         if device.is_direct and not settings.exclusive:
             raise UnsharedError(device.name)
-        wanted = max(settings.channel, settings.reference_channel, 2)
-        channels = wanted if device.converts else device.channels
-        self.convert = Converter(device.name, device.rate, channels, settings.channel, settings.reference_channel)
-        self.ring, self._wake = RingBuffer(int(settings.buffer_seconds * device.rate), channels), wake
         # When the latest block came, and how many frames had by then.
         self.progress = uptime(), 0
         self.wake_at = 0
+        with ExitStack() as stack:
+            channels = device.channels
+            if device.converts:
+                channels = min(self._real_channels(stack), max(settings.channel, settings.reference_channel, 2))
+            self.convert = self._converter(device.name, channels)
+            self.ring = RingBuffer(int(settings.buffer_seconds * device.rate), channels)
+            with ExitStack() as opening:
+                if self._guard:
+                    opening.enter_context(opening_stream(self._guard.tag, device.source))
+                self._open(channels, stack)
+            self._resources = stack.pop_all()
+
+    def _converter(self, name: str, channels: int) -> Converter:
+        """It refuses a channel that is not among so many."""
+        return Converter(name, self.device.rate, channels, self._settings.channel, self._settings.reference_channel)
+
+    def _real_channels(self, stack: ExitStack) -> int:
+        """Of a device that would make up any number. If a sound server is behind it, this also sets the guard."""
+        channels = alsa.unconverted_channels(self.device.pcm)
+        if route := alsa.server_route(self.device.pcm):
+            server = stack.enter_context(closing(SoundServer(route.address)))
+            name = self.device.source.name if self.device.source else route.source
+            # The default input is the system's choice, even if the config spells it out.
+            named = None if self.device.is_default else name
+            source = server.source(name or os.environ.get("PULSE_SOURCE"))
+            if source is None:
+                raise AudioError(f"the sound server has no input {name!r}" if name else "no microphone is plugged in")
+            self._check(source, named)
+            self._guard = stack.enter_context(closing(StreamGuard(server, lambda now: self._check(now, named))))
+            channels = min(channels, source.channels)
+        return channels
+
+    def _check(self, source: Source, named: str | None) -> None:
+        if self.device.source and source.name != named:
+            raise AudioError(f"{named!r} has gone")
+        if source.monitor_of and source.name != named:
+            raise AudioError(
+                f"no microphone: the sound server offers {source.name!r}, which is what a loudspeaker plays; plug a"
+                " microphone in and make it the default input, or name an input in [audio] device"
+            )
+        self._converter(source.name, source.channels)
+
+    def _open(self, channels: int, stack: ExitStack) -> None:
         library = portaudio()
+        device = self.device
         options = {"device": device.index, "channels": channels, "dtype": "float32", "samplerate": device.rate}
         try:
-            self._stream = library.RawInputStream(
-                **options, blocksize=0, latency=BUFFER_SECONDS, callback=self._capture
-            )
+            stream = library.RawInputStream(**options, blocksize=0, latency=BUFFER_SECONDS, callback=self._capture)
         except library.PortAudioError as error:
             raise AudioError(f"cannot open {device.name!r}: {error}") from None
+        stack.callback(stream.close)
         try:
-            if not settings.exclusive:
+            if not self._settings.exclusive:
                 library.check_input_settings(**options)  # opens it again, as the next program would
         except library.PortAudioError:
-            self.close()
             raise UnsharedError(device.name) from None
         try:
-            self._stream.start()
+            stream.start()
         except library.PortAudioError as error:
-            self.close()
             raise AudioError(f"cannot start {device.name!r}: {error}") from None
 
     def _capture(self, frames: Any, *_: Any) -> None:
         """PortAudio's thread: it must not block, and an exception would silently end the stream."""
         self.ring.write(frames)
-        self.progress = uptime(), self.ring.written
+        if self._guard is None or self._guard.vouches():
+            self.progress = uptime(), self.ring.written
         if self.ring.written >= self.wake_at:
             os.eventfd_write(self._wake, 1)
 
+    def check(self) -> None:
+        """Raises `AudioError` once the sound server has taken the stream off its source."""
+        if self._guard and self._guard.fault:
+            raise self._guard.fault
+
     def close(self) -> None:
-        self._stream.close()
+        self._resources.close()

@@ -8,7 +8,8 @@ import time
 # Of the sound card's clock against the system's; the worst cards have 0.002.
 FASTEST_DRIFT = 0.005
 # Audio that is later than this waits, until it is clear whether a backlog follows or some was lost.
-LATE_SECONDS, SETTLE_SECONDS = 0.08, 0.5
+LATE_SECONDS = 0.08
+SETTLE_SECONDS = 0.5
 
 
 def uptime() -> float:
@@ -26,7 +27,8 @@ class Pace:
     def skip_to(self, moment: float) -> float:
         """There is no audio up to this `uptime`. Returns how many more seconds that is."""
         before = moment if self.accounted is None else self.accounted
-        self.accounted, self._late_since = max(moment, before), None
+        self.accounted = max(moment, before)
+        self._late_since = None
         return self.accounted - before
 
     def take(self, seconds: float, arrival: float) -> float | None:
@@ -35,12 +37,15 @@ class Pace:
         late = arrival - due
         if late <= LATE_SECONDS:
             # Nothing arrives before it is captured, so an early block is believed at once and a late one slowly.
-            self.accounted, self._late_since = due + min(late, FASTEST_DRIFT * seconds), None
+            self.accounted = due + min(late, FASTEST_DRIFT * seconds)
+            self._late_since = None
             return 0.0
         if self._late_since is None or late < self._least_late - LATE_SECONDS:
-            self._late_since, self._least_late = arrival, late
+            self._late_since = arrival
+            self._least_late = late
         self._least_late = min(self._least_late, late)
         if arrival - self._late_since < SETTLE_SECONDS:
             return None
-        self.accounted, self._late_since = due + self._least_late, None
+        self.accounted = due + self._least_late
+        self._late_since = None
         return self._least_late

@@ -12,19 +12,23 @@ class RingBuffer:
     """
 
     def __init__(self, frames: int, channels: int) -> None:
-        self._size, self._channels, self._width = frames, channels, 4 * channels
+        self._size = frames
+        self._channels = channels
+        self._width = 4 * channels
         self._data = memoryview(bytearray(frames * self._width))
         # Frames up to `_claimed` may be half written. Those up to `written` are whole.
         self.taken = self.written = self._claimed = 0
 
     def write(self, frames: Any) -> None:
         """From any buffer of interleaved float32."""
-        data, fresh = self._data, memoryview(frames).tobytes()
+        data = self._data
+        fresh = memoryview(frames).tobytes()
         self._claimed = self.written + len(fresh) // self._width
         kept = fresh[-len(data) :]
         at = (self._claimed * self._width - len(kept)) % len(data)
         head = kept[: len(data) - at]
-        data[at : at + len(head)], data[: len(kept) - len(head)] = head, kept[len(head) :]
+        data[at : at + len(head)] = head
+        data[: len(kept) - len(head)] = kept[len(head) :]
         self.written = self._claimed
 
     def read(self, end: int | None = None) -> tuple[int, np.ndarray]:
@@ -35,5 +39,6 @@ class RingBuffer:
         copy = b"".join([head, self._data[: (end - start) * self._width - len(head)]])
         overwritten = max(self._claimed - self._size - start, 0)  # while we copied
         frames = np.ndarray((end - start, self._channels), np.float32, copy)[overwritten:]
-        lost, self.taken = end - len(frames) - self.taken, end
+        lost = end - len(frames) - self.taken
+        self.taken = end
         return lost, frames

@@ -10,6 +10,7 @@ def run(_arguments: argparse.Namespace, _config: Config) -> None:
     if not devices:
         raise AudioError("no audio input was found; one that another program holds is not listed")
     for device in devices:
-        channels = f"{device.channels} channel{'s' * (device.channels != 1)}"
-        notes = "\tdefault" * device.is_default + "\texclusive" * device.is_direct
-        print(f"{device.name}\t{device.rate} Hz\t{channels}{notes}")
+        channels = device.source.channels if device.source else device.channels
+        columns = [device.name, f"{device.rate} Hz", "1 channel" if channels == 1 else f"{channels} channels"]
+        notes = {"default": device.is_default, "exclusive": device.is_direct, "monitor": device.is_monitor}
+        print(*columns, *(note for note, holds in notes.items() if holds), sep="\t")

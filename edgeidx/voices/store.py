@@ -101,6 +101,15 @@ class Version(NamedTuple):
     size: int
 
 
+def _version(path: Path) -> Version | None:
+    """None unless there is a plain file at the path, or at the end of its links."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return Version(path, status.st_ino, status.st_ctime_ns, status.st_size) if stat.S_ISREG(status.st_mode) else None
+
+
 class VoiceStore:
     """A file is the voice of the name inside it, whatever the file is called. Case does not tell names apart."""
 
@@ -118,13 +127,8 @@ class VoiceStore:
         return self.directory / (hashlib.sha256(os.fsencode(name_key(name))).hexdigest()[:20] + SUFFIX)
 
     def _every_file(self) -> list[Version]:
-        found = []
-        for path in sorted(self.directory.iterdir()) if self.directory.exists() else []:
-            with suppress(FileNotFoundError):
-                status = path.stat()
-                if stat.S_ISREG(status.st_mode):
-                    found.append(Version(path, status.st_ino, status.st_ctime_ns, status.st_size))
-        return found
+        paths = sorted(self.directory.iterdir()) if self.directory.exists() else []
+        return [version for path in paths if (version := _version(path))]
 
     def versions(self) -> list[Version]:
         return [version for version in self._every_file() if version.path.suffix == SUFFIX]

@@ -5,7 +5,10 @@ from edgeidx.cli.arguments.common import DEFAULT, Parser, between
 
 def devices(parser: Parser) -> None:
     """list the audio inputs"""
-    parser.epilog = "Put a name, or a part of one that no other shares, in [audio] device."
+    parser.epilog = (
+        "Put a name, or a part of one that no other shares, in [audio] device. A monitor carries what a loudspeaker"
+        " plays, and is used only if its whole name is given."
+    )
 
 
 def check(parser: Parser) -> None:
