@@ -13,7 +13,7 @@ from edgeidx.files import PARTIAL_SUFFIX
 
 CHECKPOINT = "meeting"
 PAUSE_MARKER = "paused"
-SPOOLED_LOGS = "log-*.json"
+SPOOLED_LOGS = "log-*.pending"
 
 
 def _lock(folder: Path) -> int | None:

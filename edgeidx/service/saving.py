@@ -52,7 +52,8 @@ class MeetingSaver:
     def note(self, event: Event) -> None:
         """Before it is published, so that whoever hears of a meeting's end can count on its log."""
         if isinstance(event, events.MeetingEnd):
-            self._meeting_log.save(self._index(self._final_turns.pop(0), event.start, event.label), self._enrolled)
+            index = self._index(self._final_turns.pop(0), event.start, event.label)
+            self._meeting_log.save(index, self._enrolled, is_final=True)
             self._checkpoint.remove()
             self._meeting_log.commit()
         elif isinstance(event, _AT_ONCE) or self._indexer.speakers_published != self._speakers:

@@ -2,17 +2,19 @@
 
 import json
 import os
+import shutil
 import time
 
 import pytest
 from harness import of
 
+from bench.sound_server import eventually
 from edgeidx import commands
 from edgeidx.config import places
 from edgeidx.config.settings import Meetings
 from edgeidx.formats.index import read_index
 from edgeidx.service.logs import retention
-from edgeidx.service.logs.folder import Log, log_folder, write_log
+from edgeidx.service.logs.folder import Log, backup_folder, log_folder, write_log
 
 HOUR = 3600
 DAY = 24 * HOUR
@@ -131,6 +133,17 @@ def test_logs_from_0_2_0_take_the_retention_of_their_rooms_settled_config(host):
     assert host.kept() == [0, 0]
 
 
+def test_a_half_written_file_goes_once_nobody_can_be_writing_it(host):
+    paths = [folder / f".{'0' * 16}.partial" for folder in (log_folder(Meetings()), backup_folder())]
+    for path in paths:
+        path.parent.mkdir(parents=True)
+        path.touch()
+    host.start()
+    assert all(path.exists() for path in paths)
+    host.run(2 * HOUR)
+    assert not any(path.exists() for path in paths)
+
+
 def test_a_log_never_takes_the_place_of_another_with_its_id(host):
     for label in ("Board", "Annex", "Board"):
         host.write(30, label)
@@ -158,14 +171,20 @@ def test_the_log_is_on_disk_by_the_time_that_the_end_is_heard(room, demo, tmp_pa
     assert index.turns[0].time[:21] == of("turn", room.events)[0]["time"][:21]
 
 
-def test_a_meeting_with_a_damaged_checkpoint_still_gets_its_log(room, demo):
+@pytest.mark.parametrize("fault", ["damaged checkpoint", "power cut"])
+def test_a_meeting_that_cannot_be_carried_on_still_gets_its_log(room, demo, fault):
     room.configure("meetings.log = true")
     room.start_piped()
     room.play(demo[:336000])
-    meeting = room.tell(commands.Expect(0))["meeting"]
-    room.catch_up()
+    meeting = room.tell(commands.Name("S1", "First"))["meeting"]
+    unfinished = places.data_folder() / "unfinished"
+    eventually(lambda: any("First" in path.read_text() for path in unfinished.glob("log-*")))
     room.daemon.kill()
     room.daemon.wait()
-    os.truncate(room.runtime / "meeting", 3000)
+    if fault == "power cut":
+        shutil.rmtree(room.runtime)
+    else:
+        os.truncate(room.runtime / "meeting", 3000)
     room.start_piped().communicate()
     assert len(read_index(places.data_folder() / f"meetings/{meeting}.json").totals) == 3
+    assert not list(unfinished.glob("log-*"))

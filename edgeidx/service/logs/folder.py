@@ -35,6 +35,11 @@ def log_folder(settings: Meetings) -> Path:
     return Path(settings.log_directory or data_folder() / "meetings")
 
 
+def backup_folder() -> Path:
+    """For logs that are not in the log folder yet."""
+    return data_folder() / "unfinished"
+
+
 def try_writing(folder: Path) -> None:
     """Raises the OSError that writing a log would, and leaves nothing behind."""
     try:
@@ -117,6 +122,9 @@ class LogFolder:
         for path, written_at, terms in self._logs():
             if terms.log_days is not None and now - written_at > terms.log_days * DAY_SECONDS:
                 path.unlink(missing_ok=True)
+
+    def remove_leftovers(self, now: float) -> None:
+        """What a crash left half written."""
         for path, status in self._files(_PARTIAL):
             if now - status.st_mtime > PARTIAL_SECONDS:
                 path.unlink(missing_ok=True)

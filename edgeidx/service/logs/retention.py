@@ -7,7 +7,7 @@ from edgeidx.audio.pace import uptime
 from edgeidx.config.places import data_folder
 from edgeidx.config.settings import Meetings
 from edgeidx.service.logs.clock import SteadyClock
-from edgeidx.service.logs.folder import LogFolder, log_folder
+from edgeidx.service.logs.folder import LogFolder, backup_folder, log_folder
 
 SAVE_CLOCK_SECONDS = 3600.0
 # Settings that have been in force for this long are no trial, so they hold for logs that state no retention.
@@ -19,7 +19,7 @@ class Retention:
         self._settings = settings
         self._room = room
         self._folder = LogFolder(log_folder(settings))
-        self._clock_path: Path = data_folder() / "log-clock.json"
+        self._clock_path: Path = data_folder() / "log-clock"
         self._clock: SteadyClock | None = None
         self._ticked = self._configured = self._clock_saved = uptime()
 
@@ -48,6 +48,8 @@ class Retention:
         if self._settings.log and uptime() - self._configured >= SETTLED_SECONDS:
             self._folder.adopt(self._room, self._settings.log_days)
         self._folder.expire(now)
+        for folder in (self._folder, LogFolder(backup_folder())):
+            folder.remove_leftovers(now)
         if uptime() - self._clock_saved >= SAVE_CLOCK_SECONDS:
             self.save_clock()
 

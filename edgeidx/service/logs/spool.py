@@ -1,4 +1,4 @@
-"""Logs that are not on disk yet, kept in the runtime folder so that they outlive the process.
+"""Logs that are not in the log folder yet, kept so that they outlive the process.
 
 They are JSON, unlike the checkpoint, so that any release can finish the job.
 """
@@ -11,7 +11,7 @@ import msgspec
 
 from edgeidx.config.settings import Voices
 from edgeidx.events import Span, Total
-from edgeidx.files import replacing
+from edgeidx.files import replacing, sync_folder
 from edgeidx.service.logs.folder import Log
 from edgeidx.service.runtime import SPOOLED_LOGS
 from edgeidx.voices.store import VoiceStore, name_key
@@ -22,8 +22,13 @@ log = logging.getLogger(__name__)
 class Pending(msgspec.Struct):
     log: Log
     folder: str  # where it is to go
+    runtime: str  # the runtime folder of the daemon whose it is
     voices: str  # the folder of known voices
     enrolled: frozenset[str]  # the `name_key` of everyone who was in that
+
+    @property
+    def people(self) -> set[tuple[str, str | None]]:
+        return {(turn.speaker, turn.name) for turn in self.log.turns}
 
     def drop_forgotten(self) -> None:
         """Take out the names of those who have been forgotten since."""
@@ -39,28 +44,34 @@ class Pending(msgspec.Struct):
 
 
 class Spool:
-    """If the runtime folder is full, a log still goes to the disk, and only a crash before that loses it."""
+    """If its folder is full, a log still goes to the log folder, and only a crash before that loses it."""
 
-    def __init__(self, runtime: Path) -> None:
-        self._runtime = runtime
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
 
     def _path(self, meeting: str | None) -> Path:
-        return self._runtime / SPOOLED_LOGS.replace("*", str(meeting))
+        return self._folder / SPOOLED_LOGS.replace("*", str(meeting))
 
     def put(self, pending: Pending) -> None:
-        with suppress(OSError), replacing(self._path(pending.log.meeting)) as file:
-            file.write(msgspec.json.encode(pending))
+        with suppress(OSError):
+            self._folder.mkdir(0o700, parents=True, exist_ok=True)
+            with replacing(self._path(pending.log.meeting)) as file:
+                file.write(msgspec.json.encode(pending))
 
     def remove(self, meeting: str | None) -> None:
         with suppress(OSError):
             self._path(meeting).unlink()
+            sync_folder(self._folder)
 
     def read(self) -> list[Pending]:
         found = []
-        for path in sorted(self._runtime.glob(SPOOLED_LOGS)):
+        for path in sorted(self._folder.glob(SPOOLED_LOGS)):
             try:
                 found.append(msgspec.json.decode(path.read_bytes(), type=Pending))
+            except OSError:  # another daemon has just taken it, or the disk is failing
+                continue
             except ValueError:
                 log.error("%s: damaged, so that meeting's log is lost", path)
-                path.unlink()
+                with suppress(OSError):
+                    path.unlink()
         return found
