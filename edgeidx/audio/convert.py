@@ -11,6 +11,7 @@ from edgeidx.timing import SAMPLE_RATE
 
 LOWEST_RATE = 4000
 HIGHEST_RATE = 768000
+MOST_CHANNELS = 512
 
 
 class Block(NamedTuple):
@@ -31,6 +32,8 @@ class Converter:
                 raise AudioError(f"{source}: [audio] {key} is {wanted}, but {only}")
         if not LOWEST_RATE <= rate <= HIGHEST_RATE:
             raise AudioError(f"{source}: the sample rate is {rate:g} Hz; allowed: {LOWEST_RATE} to {HIGHEST_RATE}")
+        if channels > MOST_CHANNELS:
+            raise AudioError(f"{source}: it has {channels} channels; the most is {MOST_CHANNELS}")
         heard = [channel - 1] if channel else [each for each in range(channels) if each != reference_channel - 1]
         if not heard:
             raise AudioError(f"{source}: its only channel is the [audio] reference_channel")

@@ -36,7 +36,7 @@ def _piece(frame: av.AudioFrame) -> Piece:
     raw = frame.to_ndarray()
     raw = raw.T if frame.format.is_planar else raw.reshape(frame.samples, -1)
     with np.errstate(over="ignore"):
-        frames = raw.astype(np.float32, order="C", copy=False)
+        frames = raw.astype(np.float32, copy=False)
     if raw.dtype.kind != "f":
         frames /= 2 ** (frame.format.bits - 1)
     if raw.dtype.kind == "u":

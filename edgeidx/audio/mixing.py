@@ -6,12 +6,12 @@ import numpy as np
 INVERTED_BELOW = -0.7
 UPRIGHT_ABOVE = 0.1
 # Polarity is judged soon after the first sound, and then ever more rarely.
-FIRST_WINDOW_SECONDS = 0.02
+FIRST_WINDOW_SECONDS = 0.05
 LONGEST_WINDOW_SECONDS = 2.0
 # The weight of all earlier windows against the latest.
 MEMORY = 0.3
 # A correlation needs no more samples than this in a second.
-PROBE_RATE = 2000
+PROBE_RATE = 800
 
 
 class Mixer:
@@ -44,7 +44,7 @@ class Mixer:
 
     def _mean(self, frames: np.ndarray) -> np.ndarray:
         mixed = frames @ (self._signs / len(self._signs))
-        if np.isfinite(mixed.sum()):
+        if np.isfinite(mixed @ mixed):
             return mixed
         is_number = np.isfinite(frames)
         rescued = np.where(is_number, frames, 0) @ self._signs / is_number.sum(axis=1, dtype=np.float32)

@@ -20,6 +20,8 @@ from edgeidx.timing import SAMPLE_RATE
 PARTS = {False: "first two thirds", True: "last third"}
 # Less speech than this in a part is too little to judge by.
 LEAST_SECONDS = 5.0
+# This much noise may pass for speech even in a short recording, and is not held against its labels.
+MISHEARD_SECONDS = 5.0
 # Labels may run this far past the audio's end before they are taken for another recording's.
 SLACK_SECONDS = 2.0
 
@@ -105,7 +107,7 @@ def _check_coverage(example: Example, model: Model) -> None:
         is_speech = on_grid(within(speech, spans), cells)[1].any(axis=0)
         heard = np.count_nonzero(is_speech) / GRID
         covered = np.count_nonzero(is_speech & is_labelled) / GRID
-        if heard >= LEAST_SECONDS and covered < heard / 2:
+        if heard - covered > covered + MISHEARD_SECONDS:
             recording, labels, uem = example.files
             raise LabelError(
                 f"{labels}: labels only {covered:.0f} of the {heard:.0f} s of speech in {place}{recording};"

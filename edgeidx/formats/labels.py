@@ -31,7 +31,8 @@ class Stretch(NamedTuple):
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    """Without what does not show, or does not matter."""
+    return "".join(filter(str.isprintable, unicodedata.normalize("NFC", name).casefold()))
 
 
 def recording_id(name: str) -> str:
@@ -98,8 +99,8 @@ def _rttm_line(line: str, has_confidences: bool) -> tuple[str, Stretch] | None:
 
 
 def _audacity_line(line: str) -> tuple[str, Stretch] | None:
-    fields = line.split(maxsplit=2)
-    if fields[0] == "\\" or _is_comment(line):  # the former has the frequencies of the label above
+    fields = re.split(r"\s*\t\s*" if line.count("\t") > 1 else r"\s+", line, maxsplit=2)
+    if fields[0] == "\\":  # the frequencies of the label above
         return None
     start, end = map(_seconds, [*fields, ""][:2])
     if end < start:

@@ -54,7 +54,7 @@ def _row(cells: list[str], header: list[str], folder: Path) -> Row:
     if any(cells[len(header) :]):
         raise ValueError(f"it has {len(cells)} cells, and the header has {len(header)}")
     row = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
-    use = row.get("use", "train").casefold()
+    use = unicodedata.normalize("NFKC", row.get("use", "train")).casefold()
     if not row["path"] or not use:
         raise ValueError(f"it has no {'use' if row['path'] else 'path'}")
     if meant := _misspelling_of(use, USES):
@@ -62,7 +62,7 @@ def _row(cells: list[str], header: list[str], folder: Path) -> Row:
     path = folder / row["path"]
     if use in USES and not path.is_file():
         raise ValueError(f"there is no file {path}")
-    return Row(path, use, unicodedata.normalize("NFC", row["speaker"]), row.get("text", ""))
+    return Row(path, use, unicodedata.normalize("NFC", row["speaker"]), " ".join(row.get("text", "").split()))
 
 
 def read_manifest(path: Path) -> list[Row]:

@@ -105,6 +105,12 @@ def test_a_wav_that_was_written_to_a_pipe_is_not_cut_off(tmp_path, demo):
     assert (len(samples), damage) == (32000, None)
 
 
+def test_more_channels_than_the_limit_are_refused(tmp_path):
+    soundfile.write(tmp_path / "a.aiff", np.zeros((10, 1000)), 16000)
+    with pytest.raises(AudioError, match="1000 channels; the most is 512"):
+        Recording(tmp_path / "a.aiff")
+
+
 def test_a_channel_can_be_picked(tmp_path):
     soundfile.write(tmp_path / "a.wav", np.tile([0.25, 0.5], (100, 1)), 16000)
     assert [read(tmp_path / "a.wav", channel)[0][0] for channel in (0, 1, 2)] == [0.375, 0.25, 0.5]
@@ -214,7 +220,7 @@ def test_the_mix_does_not_depend_on_how_the_audio_is_cut(speech):
     convert = Converter("", 16000, 2, 0)
     pieces = [convert(piece).samples for piece in np.array_split(frames, 611)]
     np.testing.assert_array_equal(np.concatenate(pieces), whole)
-    np.testing.assert_array_equal(whole[-16000:], speech[-16000:])
+    np.testing.assert_array_equal(whole[-8000:], speech[-8000:])
 
 
 def test_microphones_that_stand_apart_are_simply_averaged(demo):

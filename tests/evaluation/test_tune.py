@@ -41,7 +41,7 @@ def test_it_mends_a_setting_that_joins_two_people(recording, tmp_path):
         (None, "no labels; looked for"),
         ("", "labels only 0 of the"),
         ("0\t10\tA\n50\t54\tB", "label it all, or list the spans that are labelled in demo.uem"),
-        ("0\t45\tA", "speech in the last third of"),
+        ("0\t39\tA", "speech in the last third of"),
         ("0\t300\tA", "runs to 300 s"),
     ],
 )

@@ -44,7 +44,7 @@ def test_quotes_from_a_spreadsheet_and_spaces_in_an_rttm_name(tmp_path):
 
 
 def test_one_person_typed_two_ways_is_one_person(tmp_path):
-    (tmp_path / "a.txt").write_text("0\t1\tZoë  B\n1\t2\tzoe\u0308 b \n")
+    (tmp_path / "a.txt").write_text("0\t1\tZoë  B\n1\t2\tzoe\u0308 b\u200b \n")
     assert [stretch.speaker for stretch in read_labels(tmp_path / "a.txt")] == ["Zoë B", "Zoë B"]
 
 
@@ -53,6 +53,8 @@ def test_one_person_typed_two_ways_is_one_person(tmp_path):
     [
         ("a.txt", b"\n1\tnan\tA", "line 2: 'nan' is not a number of seconds"),
         ("a.txt", b"1\t1e300\tA", "not a number of seconds"),
+        ("a.txt", b"1 200,5\t1 203,0\tA", "'1 200,5' is not a number"),
+        ("a.txt", b"#VALUE!\t2\tA", "not a number"),
         ("a.txt", b"3\t2\tA", "ends before it starts"),
         ("a.txt", b"1\t2\t", "label is empty"),
         ("a.txt", AUDACITY.encode("cp1252"), "save it again as UTF-8"),
