@@ -64,7 +64,8 @@ def _from_daemon(daemon: Controller, token: str) -> Generator[Excerpt, None, Non
 
 def listen(config: Config, seconds: float) -> Generator[Excerpt, None, None]:
     """Exactly so many seconds, a block at a time."""
-    endpoint, token = private_endpoint(config), ""
+    endpoint = private_endpoint(config)
+    token = ""
     with Controller(endpoint) as daemon:
         if os.path.exists(endpoint.removeprefix("ipc://")):
             with suppress(NoAnswerError):

@@ -30,8 +30,10 @@ def _try_kernels(model: Model) -> None:
 
 def _check_microphone(config: Config, seconds: float) -> None:
     print(f"Listening for {seconds:g} s; say something from a usual seat, with a pause or two.", file=sys.stderr)
-    excerpts, audio = list(listen(config, seconds)), config.audio
-    frames, (device, rate, *_) = np.concatenate([each.frames for each in excerpts]), excerpts[0]
+    excerpts = list(listen(config, seconds))
+    audio = config.audio
+    frames = np.concatenate([each.frames for each in excerpts])
+    device, rate, *_ = excerpts[0]
     for number, channel in enumerate(frames.T, 1):
         levels = Levels.of(channel, rate)
         note = "the loudspeaker" if number == audio.reference_channel else levels.verdict[0]
@@ -42,7 +44,8 @@ def _check_microphone(config: Config, seconds: float) -> None:
     word, advice = levels.verdict
     if word == "silent":
         raise AudioError(f"{device!r} opens, but is silent; {advice}")
-    print(f"microphone: {word} ({device}, {rate} Hz, {levels.loud_db:.0f} dB){'; ' * bool(advice)}{advice}")
+    verdict = f"microphone: {word} ({device}, {rate} Hz, {levels.loud_db:.0f} dB)"
+    print(f"{verdict}; {advice}" if advice else verdict)
 
 
 def run(arguments: argparse.Namespace, config: Config) -> None:

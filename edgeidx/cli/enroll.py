@@ -9,16 +9,16 @@ from rich.text import Text
 
 from edgeidx.audio.borrowing import Excerpt, listen
 from edgeidx.audio.convert import Converter
-from edgeidx.audio.levels import CLIPPED_SHARE, clipped_samples, decibels, power_of
-from edgeidx.audio.recording import Recording
-from edgeidx.config.settings import Config
+from edgeidx.audio.levels import decibels, power_of
+from edgeidx.config.settings import Audio, Config
 from edgeidx.errors import VoiceError
-from edgeidx.indexing.enrolment import check_enrolment
 from edgeidx.limits import ENROLMENT_SECONDS
 from edgeidx.models.model import load_model
 from edgeidx.names import clean_name
 from edgeidx.views.dashboard import level_meter
+from edgeidx.voices.admission import admit
 from edgeidx.voices.store import Voice, VoiceStore
+from edgeidx.voices.takes import Take
 
 PROMPT = """\
 Recording for {seconds:g} s. Talk alone, from your usual seat and in your usual voice. You could read this:
@@ -28,8 +28,9 @@ Recording for {seconds:g} s. Talk alone, from your usual seat and in your usual 
 """
 
 
-def _record(config: Config, seconds: float) -> np.ndarray:
-    excerpts, left = list[Excerpt](), seconds
+def _record(config: Config, seconds: float) -> Take:
+    excerpts = list[Excerpt]()
+    left = seconds
     with Live(console=Console(stderr=True)) as meter:
         for excerpt in listen(config, seconds):
             if not excerpts:
@@ -38,30 +39,37 @@ def _record(config: Config, seconds: float) -> np.ndarray:
             left -= len(excerpt.frames) / excerpt.rate
             level = decibels(max(map(power_of, excerpt.frames.T)))
             meter.update(Text(f"{level_meter(level)}  {max(left, 0):.0f} s left"))
-    frames, audio = np.concatenate([each.frames for each in excerpts]), config.audio
+    frames = np.concatenate([each.frames for each in excerpts])
+    audio = config.audio
     convert = Converter(excerpt.device, excerpt.rate, frames.shape[1], audio.channel, audio.reference_channel)
-    return convert(frames, last=True).samples
+    return Take.of([convert(frames, last=True)])
 
 
-def _read(files: list[Path], channel: int) -> np.ndarray:
-    recordings = [Recording(path, channel) for path in files]
-    seconds = sum(recording.seconds for recording in recordings)
-    if seconds > ENROLMENT_SECONDS:
-        raise VoiceError(f"the recordings last {seconds:.0f} s; the most is {ENROLMENT_SECONDS} s, and 30 s is plenty")
-    return np.concatenate([recording.whole(ENROLMENT_SECONDS) for recording in recordings])
+def _read(files: list[Path], settings: Audio) -> list[Take]:
+    """A header's length may be wrong, so the limit is checked by reading just past it."""
+    takes = []
+    left = float(ENROLMENT_SECONDS)
+    for path in files:
+        takes.append(Take.read(path, settings, left + 1))
+        left -= takes[-1].seconds
+        if left < 0:
+            raise VoiceError(f"{path}: too long; in all, the most is {ENROLMENT_SECONDS} s, and 30 s is plenty")
+    return takes
 
 
 def run(arguments: argparse.Namespace, config: Config) -> None:
-    name, store, model = clean_name(arguments.name), VoiceStore(config.voices), load_model(config.model.path)
+    name = clean_name(arguments.name)
+    store = VoiceStore(config.voices)
+    model = load_model(config.model.path)
     if not arguments.replace:
         store.check_free(name)
     print("The recording will be kept, so that the voice can be rebuilt for a later model.", file=sys.stderr)
-    audio = np.nan_to_num(
-        _read(arguments.files, config.audio.channel) if arguments.files else _record(config, arguments.seconds)
-    )
-    if (clipped := clipped_samples(audio) / len(audio)) > CLIPPED_SHARE:
-        raise VoiceError(f"the recording is clipping ({clipped:.1%} of it); lower the gain or move back, and try again")
-    seconds = check_enrolment(audio, model)
-    store.save(Voice(name, np.rint(np.clip(audio * 32768, -32768, 32767)).astype(np.int16)))
+    takes = _read(arguments.files, config.audio) if arguments.files else [_record(config, arguments.seconds)]
+    voice = Voice.of(name, np.concatenate([take.without_loudspeaker(model) for take in takes]))
+    left_out = sum(take.seconds for take in takes) - voice.seconds
+    if left_out > 0.1:
+        channel = config.audio.reference_channel
+        print(f"Left out {left_out:.1f} s in which the loudspeaker (channel {channel}) was talking.", file=sys.stderr)
+    seconds = admit(voice, store, model)
     print(f"Enrolled {name} from {seconds:.0f} s of speech.")
     print(f"The recording is in {store.path(name)}; `edgeidx forget` deletes it.")

@@ -1,7 +1,6 @@
 import argparse
 from pathlib import Path
 
-from edgeidx.audio.recording import Recording
 from edgeidx.cli import complain
 from edgeidx.config.settings import Config
 from edgeidx.errors import AudioError, VoiceError
@@ -11,23 +10,26 @@ from edgeidx.models.model import load_model
 from edgeidx.names import UNKNOWN
 from edgeidx.voices.loader import GalleryLoader
 from edgeidx.voices.store import VoiceStore
+from edgeidx.voices.takes import Take
 from edgeidx.voices.utterance import UtteranceEncoder
 
 
 def run(arguments: argparse.Namespace, config: Config) -> int:
-    model, failed = load_model(config.model.path), False
-    gallery, describe = GalleryLoader(config, model, complain).load(), UtteranceEncoder(model)
+    model = load_model(config.model.path)
+    gallery = GalleryLoader(config, model, complain).load()
     if gallery is None:
         raise VoiceError(f"nobody is enrolled in {VoiceStore(config.voices).directory}")
+    encode = UtteranceEncoder(model)
+    exit_code = 0
     for path in arguments.files:
         try:
-            speech = speech_in(Recording(Path(path), config.audio.channel).whole(ENROLMENT_SECONDS), model)
+            take = Take.read(Path(path), config.audio, ENROLMENT_SECONDS)
         except AudioError as error:
             complain(error)
-            failed = True
+            exit_code = 1
             continue
-        match = gallery.match(describe(speech)) if len(speech) >= FEWEST_FRAMES else None
-        print(
-            f"{path}\t{match.name if match and match.sure else UNKNOWN}\t{match.score if match else 0:.3f}", flush=True
-        )
-    return int(failed)
+        speech = speech_in(take.without_loudspeaker(model), model)
+        match = gallery.match(encode(speech)) if len(speech) >= FEWEST_FRAMES else None
+        name = match.name if match and match.sure else UNKNOWN
+        print(f"{path}\t{name}\t{match.score if match else 0:.3f}", flush=True)
+    return exit_code

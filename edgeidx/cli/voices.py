@@ -4,8 +4,9 @@ from pathlib import Path
 from edgeidx.cli import complain
 from edgeidx.config.settings import Config
 from edgeidx.errors import VoiceError
+from edgeidx.formats.outputs import Outputs, is_standard_output
 from edgeidx.names import clean_name
-from edgeidx.voices.store import VoiceStore, read_voice, write_voice
+from edgeidx.voices.store import VoiceStore, read_voice, voice_file
 
 
 def _list(store: VoiceStore) -> int:
@@ -20,20 +21,40 @@ def _list(store: VoiceStore) -> int:
     return 1 if faults else 0
 
 
+def _export(name: str, target: Path, store: VoiceStore, arguments: argparse.Namespace, config: Config) -> None:
+    inputs = [*store.files(), arguments.config, config.model.path]
+    outputs = Outputs([target], inputs, arguments.force)
+    if target.resolve().parent == store.directory.resolve():
+        raise VoiceError(f"{target} would be in the voices folder; export to another")
+    voice = store.read(clean_name(name))
+    with outputs.open(target, mode=0o600) as file:
+        file.write(voice_file(voice))
+    if not is_standard_output(target):
+        print(f"Wrote {target}. It holds {voice.name}'s recording, and `edgeidx forget` will not reach it.")
+
+
+def _import(source: Path, store: VoiceStore, replace: bool, config: Config) -> None:
+    # These load the engine, which listing and exporting do not need.
+    from edgeidx.models.model import load_model
+    from edgeidx.voices.admission import admit
+
+    voice = read_voice(source)
+    if not replace:
+        store.check_free(voice.name)
+    try:
+        admit(voice, store, load_model(config.model.path))
+    except VoiceError as error:
+        raise VoiceError(f"{source}: {error}") from None
+    print(f"Enrolled {voice.name}.")
+
+
 def run(arguments: argparse.Namespace, config: Config) -> int:
     store = VoiceStore(config.voices)
     if arguments.export:
-        voice, target = store.read(clean_name(arguments.export[0])), Path(arguments.export[1])
-        if target.exists() and not arguments.replace:
-            raise VoiceError(f"{target} exists; add --replace to overwrite it")
-        write_voice(voice, target)
-        print(f"Wrote {target}. It holds {voice.name}'s recording, and `edgeidx forget` will not reach it.")
+        name, target = arguments.export
+        _export(name, Path(target), store, arguments, config)
     elif arguments.source:
-        voice = read_voice(arguments.source)
-        if not arguments.replace:
-            store.check_free(voice.name)
-        store.save(voice)
-        print(f"Enrolled {voice.name}.")
+        _import(arguments.source, store, arguments.replace, config)
     else:
         return _list(store)
     return 0

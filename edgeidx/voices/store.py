@@ -47,9 +47,10 @@ class Voice:
         return len(self.pcm) / SAMPLE_RATE
 
 
-def write_voice(voice: Voice, path: Path) -> None:
-    with replacing(path) as file:
-        np.savez(file, version=FORMAT_VERSION, name=voice.name, pcm=voice.pcm)
+def voice_file(voice: Voice) -> bytes:
+    content = io.BytesIO()
+    np.savez(content, version=FORMAT_VERSION, name=voice.name, pcm=voice.pcm)
+    return content.getvalue()
 
 
 def read_voice(path: Path) -> Voice:
@@ -213,7 +214,8 @@ class VoiceStore:
         earlier = self._in_use(voice.name)
         if path.exists() and path not in earlier:  # somebody else's voice, under this one's file name
             path.rename(path.with_stem(os.urandom(10).hex()))
-        write_voice(voice, path)
+        with replacing(path) as file:
+            file.write(voice_file(voice))
         self.hand_over(path)
         self._delete([each for each in earlier if each != path])
 

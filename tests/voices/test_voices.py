@@ -2,6 +2,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
@@ -9,6 +10,7 @@ from typing import get_args
 import numpy as np
 import pytest
 import soundfile
+import soxr
 from harness import edgeidx, of
 
 from bench.running import run
@@ -24,8 +26,9 @@ from edgeidx.models.mixture import Mixture
 from edgeidx.models.model import save_model
 from edgeidx.models.ubm import Partition, Ubm
 from edgeidx.service.voices import VoiceWatcher
+from edgeidx.voices.fingerprint import COPY_LIKENESS, fingerprint, likeness
 from edgeidx.voices.loader import GalleryLoader
-from edgeidx.voices.store import Voice, VoiceStore, read_voice
+from edgeidx.voices.store import Voice, VoiceStore, read_voice, voice_file
 from edgeidx.voices.utterance import UtteranceEncoder
 
 TURNS = read_labels(Path(__file__).parents[1] / "demo.rttm")
@@ -211,6 +214,87 @@ def test_a_voice_travels_to_another_room(cli, clips, tmp_path):
     cli("voices", "--import", tmp_path / "carried", *other)
     assert identified(cli, clips, *other) == identified(cli, clips)
     assert "not an edgeidx voice" in cli("voices", "--import", clips[0], *other, code=1)
+
+
+@pytest.mark.parametrize("pcm", [np.zeros(0, "i2"), np.zeros(160000, "i2"), np.arange(160000, dtype="i2") % 100])
+def test_importing_a_voice_without_speech_keeps_the_good_one(cli, clips, store, tmp_path, pcm):
+    enrol(cli, clips, 1)
+    before = store.path("First").read_bytes()
+    (tmp_path / "empty.voice").write_bytes(voice_file(Voice("First", pcm)))
+    assert "empty.voice: too little speech" in cli("voices", "--import", tmp_path / "empty.voice", "--replace", code=1)
+    assert store.path("First").read_bytes() == before
+
+
+def test_an_export_destroys_nothing(cli, clips, store, tmp_path):
+    enrol(cli, clips, 2)
+    stored = {path: path.read_bytes() for path in store.files()}
+    (tmp_path / "kept").write_text("notes")
+    (tmp_path / "link").symlink_to("kept")
+    assert "--force" in cli("voices", "--export", "First", tmp_path / "link", code=1)
+    assert (tmp_path / "kept").read_text() == "notes"
+    cli("voices", "--export", "First", tmp_path / "link", "--force")
+    assert (tmp_path / "link").is_symlink()
+    assert read_voice(tmp_path / "kept").name == "First"
+    assert "never replaced" in cli("voices", "--export", "First", store.path("Second"), "--force", code=1)
+    assert "voices folder" in cli("voices", "--export", "First", store.directory / "copy.voice", code=1)
+    assert {path: path.read_bytes() for path in store.files()} == stored
+
+    os.mkfifo(tmp_path / "pipe")
+    with subprocess.Popen(["cp", tmp_path / "pipe", tmp_path / "piped"]):
+        cli("voices", "--export", "First", tmp_path / "pipe")
+    assert read_voice(tmp_path / "piped").name == "First"
+
+
+def test_one_recording_cannot_have_two_names(cli, clips, store, tmp_path):
+    enrol(cli, clips, 1)
+    samples = soundfile.read(clips[0])[0]
+    soundfile.write(tmp_path / "copy.mp3", soxr.resample(samples[7777:] / 4, 16000, 44100), 44100)
+    for files in ([clips[0]], [tmp_path / "copy.mp3"], [clips[4], clips[0]]):
+        assert "already enrolled as 'First'" in cli("enroll", "Other", *files, "--replace", code=1)
+    (tmp_path / "other.voice").write_bytes(voice_file(Voice.of("Other", samples)))
+    assert "already enrolled as 'First'" in cli("voices", "--import", tmp_path / "other.voice", code=1)
+    assert store.files() == [store.path("First")]
+    cli("enroll", "first", tmp_path / "copy.mp3", "--replace")
+
+
+def test_two_people_over_the_same_background_are_not_one_recording(clips):
+    hum = np.random.default_rng(0).normal(size=64000)
+    voices = (soundfile.read(clip, 64000)[0] for clip in clips[:2])
+    assert likeness(*(fingerprint(voice + hum * voice.std() / 4) for voice in voices)) < COPY_LIKENESS
+
+
+@pytest.fixture
+def call(clips, tmp_path):
+    """A config with a reference channel, and a call in which the second voice plays before and after the first."""
+    local, far_end = (soundfile.read(clips[index])[0] for index in (0, 1))
+    reference = np.concatenate([far_end, np.zeros(len(local) + 16000), far_end, np.zeros(8000)])
+    room = 0.8 * np.roll(reference, 2000)
+    room[len(far_end) + 12000 :][: len(local)] += local
+    soundfile.write(tmp_path / "call.wav", np.stack([room, reference], 1), 16000)
+    soundfile.write(tmp_path / "far_end.wav", np.stack([room, reference], 1)[: len(far_end) + 8000], 16000)
+    (tmp_path / "call.toml").write_text("audio.reference_channel = 2")
+    return "--config", tmp_path / "call.toml"
+
+
+def test_the_loudspeaker_is_neither_enrolled_nor_identified(cli, clips, call, store, tmp_path):
+    assert "too little speech" in cli("enroll", "First", tmp_path / "far_end.wav", *call, code=1)
+    cli("enroll", "First", tmp_path / "call.wav", *call)
+    cli("enroll", "Second", clips[1], *call)  # it has no second channel, and no part of it was stored as the first
+    assert identified(cli, clips)[0] == ["First", "Second", "unknown"]
+    rows = cli("identify", tmp_path / "call.wav", tmp_path / "far_end.wav", *call).splitlines()
+    assert [row.split("\t")[1] for row in rows] == ["First", "unknown"]
+
+
+def test_the_loudspeaker_is_not_enrolled_from_the_input(cli, clips, call, room, tmp_path):
+    room.configure("audio.reference_channel = 2")
+    room.start_piped("--channels", 2)
+    enrolling = room.start("enroll", "First", "--seconds", int(soundfile.info(tmp_path / "call.wav").duration))
+    room.until("status", recording=True)
+    for second in soundfile.blocks(tmp_path / "call.wav", 16000):
+        room.play(second)
+        time.sleep(0.2)  # a borrower may fall only a few seconds behind
+    assert enrolling.wait() == 0
+    assert identified(cli, clips)[0] == ["First", "unknown", "unknown"]
 
 
 def test_a_voice_stored_in_format_1_opens(cli, clips, store, demo):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from edgeidx import limits
-from edgeidx.cli.arguments.common import DEFAULT, Parser, between
+from edgeidx.cli.arguments.common import DEFAULT, Parser, add_force, between
 from edgeidx.names import UNKNOWN
 
 
@@ -22,7 +22,8 @@ def voices(parser: Parser) -> None:
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--export", nargs=2, metavar=("NAME", "FILE"), help="write a voice and its recording to a file")
     action.add_argument("--import", dest="source", type=Path, metavar="FILE", help="enrol a voice that was exported")
-    parser.add_argument("--replace", action="store_true", help="replace a voice of the same name, or the exported file")
+    parser.add_argument("--replace", action="store_true", help="with --import, replace a voice of the same name")
+    add_force(parser)
 
 
 def forget(parser: Parser) -> None:
