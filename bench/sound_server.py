@@ -50,7 +50,7 @@ class SoundServer:
         loaded.check_returncode()
         return loaded.stdout.strip()
 
-    def _make_default(self, kind: str, name: str) -> None:
+    def make_default(self, kind: str, name: str) -> None:
         def is_default() -> bool:
             self.pactl(f"set-default-{kind}", name)
             return self.pactl(f"get-default-{kind}").stdout.strip() == name
@@ -65,14 +65,14 @@ class SoundServer:
         eventually(lambda: self.pactl("info").returncode == 0)
         for sink in ("loudspeaker", "room"):
             self._load("module-null-sink", f"sink_name={sink}", "rate=48000", "norewinds=1")
-        self._make_default("sink", "loudspeaker")
+        self.make_default("sink", "loudspeaker")
         self.plug()
         return self
 
     def plug(self, name: str = "microphone", channels: int = 2) -> None:
         """A real source, which becomes the default."""
         self._plugged[name] = self._load(*self._microphone_module(channels), f"source_name={name}")
-        self._make_default("source", name)
+        self.make_default("source", name)
 
     def unplug(self, name: str = "microphone") -> None:
         self.pactl("unload-module", self._plugged.pop(name)).check_returncode()

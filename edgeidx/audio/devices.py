@@ -24,6 +24,7 @@ class Device:
     rate: int
     channels: int
     is_default: bool
+    is_alsa: bool = True
     source: Source | None = None
 
     @property
@@ -37,7 +38,7 @@ class Device:
     @property
     def converts(self) -> bool:
         """Sound servers and ALSA's `plug` offer this many channels or more, whatever lies behind them."""
-        return self.channels >= 32 and not self.is_direct
+        return self.is_alsa and self.channels >= 32 and not self.is_direct
 
     @property
     def is_direct(self) -> bool:
@@ -66,16 +67,23 @@ def _portaudio_devices() -> list[Device]:
             library._initialize()
         default = library.default.device[0]
         found = library.query_devices()
-        # When ALSA's default is missing or busy, PortAudio offers the first other microphone in its place.
-        if default >= 0 and library.query_hostapis(found[default]["hostapi"])["name"] == "ALSA":
-            default = default if found[default]["name"] == "default" else -1
+        interfaces = [each["name"] for each in library.query_hostapis()]
     except library.PortAudioError as error:
         raise AudioError(f"cannot start PortAudio: {error}") from None
-    devices = (
-        Device(at, each["name"], int(each["default_samplerate"]), each["max_input_channels"], at == default)
-        for at, each in enumerate(found)
-    )
-    return [replace(each, rate=SERVER_RATE) if each.converts else each for each in devices if each.channels]
+    devices = []
+    for index, each in enumerate(found):
+        interface = interfaces[each["hostapi"]]
+        # Some builds list the sound server's sources themselves, but without saying which are monitors.
+        if not each["max_input_channels"] or interface == "PulseAudio":
+            continue
+        is_alsa = interface == "ALSA"
+        # When ALSA's default is missing or busy, PortAudio offers the first other microphone in its place.
+        is_default = index == default and (each["name"] == "default" or not is_alsa)
+        device = Device(
+            index, each["name"], int(each["default_samplerate"]), each["max_input_channels"], is_default, is_alsa
+        )
+        devices.append(replace(device, rate=SERVER_RATE) if device.converts else device)
+    return devices
 
 
 def _server_devices(devices: list[Device]) -> list[Device]:

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import ExitStack, closing
+from functools import partial
 from typing import Any
 
 from edgeidx.audio import alsa
@@ -45,9 +46,8 @@ class Microphone:
         self.progress = uptime(), 0
         self.wake_at = 0
         with ExitStack() as stack:
-            channels = device.channels
-            if device.converts:
-                channels = min(self._real_channels(stack), max(settings.channel, settings.reference_channel, 2))
+            route = alsa.server_route(device.pcm) if device.is_alsa and not device.is_direct else None
+            channels = self._channel_count(self._guard_source(route, stack) if route else None)
             self.convert = self._converter(device.name, channels)
             self.ring = RingBuffer(int(settings.buffer_seconds * device.rate), channels)
             with ExitStack() as opening:
@@ -60,21 +60,26 @@ class Microphone:
         """It refuses a channel that is not among so many."""
         return Converter(name, self.device.rate, channels, self._settings.channel, self._settings.reference_channel)
 
-    def _real_channels(self, stack: ExitStack) -> int:
-        """Of a device that would make up any number. If a sound server is behind it, this also sets the guard."""
-        channels = alsa.unconverted_channels(self.device.pcm)
-        if route := alsa.server_route(self.device.pcm):
-            server = stack.enter_context(closing(SoundServer(route.address)))
-            name = self.device.source.name if self.device.source else route.source
-            # The default input is the system's choice, even if the config spells it out.
-            named = None if self.device.is_default else name
-            source = server.source(name or os.environ.get("PULSE_SOURCE"))
-            if source is None:
-                raise AudioError(f"the sound server has no input {name!r}" if name else "no microphone is plugged in")
-            self._check(source, named)
-            self._guard = stack.enter_context(closing(StreamGuard(server, lambda now: self._check(now, named))))
-            channels = min(channels, source.channels)
-        return channels
+    def _channel_count(self, source: Source | None) -> int:
+        """To open the device with. Some would make up any number, by copying or with silence."""
+        if not self.device.converts:
+            return self.device.channels
+        wanted = max(self._settings.channel, self._settings.reference_channel, 2)
+        channels = min(wanted, alsa.unconverted_channels(self.device.pcm))
+        return min(channels, source.channels) if source else channels
+
+    def _guard_source(self, route: alsa.ServerRoute, stack: ExitStack) -> Source:
+        """Finds the source that the stream will be on, refuses it if it is unfit, and sets the guard."""
+        server = stack.enter_context(closing(SoundServer(route.address)))
+        name = self.device.source.name if self.device.source else route.source
+        source = server.source(name or os.environ.get("PULSE_SOURCE"))
+        if source is None:
+            raise AudioError(f"the sound server has no input {name!r}" if name else "no microphone is plugged in")
+        # What lies behind the default input is the system's choice, and not the config's.
+        check = partial(self._check, named=None if self.device.is_default else name)
+        check(source)
+        self._guard = stack.enter_context(closing(StreamGuard(server, check)))
+        return source
 
     def _check(self, source: Source, named: str | None) -> None:
         if self.device.source and source.name != named:

@@ -7,20 +7,20 @@ from edgeidx import events
 from edgeidx.audio.borrowing import listen
 from edgeidx.audio.convert import Converter
 from edgeidx.audio.levels import Levels
-from edgeidx.audio.recording import Recording
 from edgeidx.config.places import DEMO_RECORDING
 from edgeidx.config.settings import Config
 from edgeidx.errors import AudioError, EdgeidxError
 from edgeidx.indexing.indexer import Indexer
 from edgeidx.indexing.warmup import warm_up
 from edgeidx.models.model import BUNDLED, Model, load_model
+from edgeidx.service.preflight import check_settings
 from edgeidx.timing import SAMPLE_RATE
-from edgeidx.transport.endpoints import check_control_exposure, check_exposure
-from edgeidx.transport.keys import read_keys
 from edgeidx.views.dashboard import level_meter
 
 
 def _try_kernels(model: Model) -> None:
+    from edgeidx.audio.recording import Recording  # it loads FFmpeg
+
     warm_up(model)
     indexer = Indexer(model=model)
     if not any(isinstance(event, events.Turn) for event in indexer.feed(Recording(DEMO_RECORDING).whole(20))):
@@ -49,10 +49,7 @@ def _check_microphone(config: Config, seconds: float) -> None:
 
 
 def run(arguments: argparse.Namespace, config: Config) -> None:
-    check_exposure(config.publish)
-    check_control_exposure(config)
-    if config.publish.secret_key:
-        read_keys(config.publish.secret_key)
+    check_settings(config)
     print("config: good")
     model = load_model(config.model.path)
     print(f"model: good ({config.model.path or BUNDLED})", flush=True)

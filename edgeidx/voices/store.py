@@ -125,7 +125,8 @@ class VoiceStore:
 
     def path(self, name: str) -> Path:
         """Where `save` puts this voice. No part of a name is in a file's name."""
-        return self.directory / (hashlib.sha256(os.fsencode(name_key(name))).hexdigest()[:20] + SUFFIX)
+        digest = hashlib.sha256(name_key(name).encode(errors="surrogatepass")).hexdigest()
+        return self.directory / (digest[:20] + SUFFIX)
 
     def _every_file(self) -> list[Version]:
         paths = sorted(self.directory.iterdir()) if self.directory.exists() else []

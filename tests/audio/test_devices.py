@@ -1,6 +1,7 @@
 import pytest
 
 from edgeidx.audio.devices import Device, choose_device
+from edgeidx.audio.server import Source
 from edgeidx.errors import AudioError
 
 NAMES = ["USB Mic: Audio (hw:1,0)", "USB Mic: Audio (hw:2,0)", "Table array (hw:3,0)", "sysdefault", "default"]
@@ -20,3 +21,14 @@ def test_a_whole_name_or_a_unique_part_picks_a_device(name, index):
 def test_there_is_no_falling_back(name, message):
     with pytest.raises(AudioError, match=message):
         choose_device(name, DEVICES)
+
+
+def test_a_speakerphones_monitor_does_not_answer_to_its_microphones_name():
+    microphone, monitor = (
+        Device(9, "pulse", 48000, 32, False, source=Source(0, name, ("mono",), sink))
+        for name, sink in (("alsa_input.usb-Phone", None), ("alsa_output.usb-Phone.monitor", "alsa_output.usb-Phone"))
+    )
+    assert choose_device("phone", [*DEVICES, microphone, monitor]) == microphone
+    assert choose_device("alsa_output.usb-Phone.monitor", [*DEVICES, microphone, monitor]) == monitor
+    with pytest.raises(AudioError, match="no input matches"):
+        choose_device("phone", [*DEVICES, monitor])

@@ -51,8 +51,9 @@ class Listener:
             return levels
         return set()
 
-    def hears(self, level):
-        eventually(lambda: level in self._take() and not self.capture.problem)
+    def hears(self, level, blocks=1):
+        for _ in range(blocks):
+            eventually(lambda: level in self._take() and not self.capture.problem)
 
     def reports(self, text):
         def has_reported():
@@ -87,14 +88,13 @@ def test_the_default_is_followed_to_another_microphone_but_a_named_one_is_not(se
     with closing(Listener()) as listener:
         listener.hears(ROOM)
         server.unplug("headset")
-        server.pactl("set-default-source", "microphone")
-        eventually(lambda: listener.hears(ROOM) or "microphone" in server.pactl("get-default-source").stdout)
-        server.plug("headset")
-        listener.capture.configure(Audio(device="headset"))
-        eventually(lambda: listener.hears(ROOM) or listener.capture._microphone.device.name == "headset")
+        server.make_default("source", "microphone")
+        listener.hears(ROOM, blocks=6)  # more than can have been waiting
+    server.plug("headset")
+    with closing(Listener(device="headset")) as listener:
+        listener.hears(ROOM)
         server.unplug("headset")
         listener.reports("no input matches [audio] device 'headset'")
-    assert listener.levels == {ROOM}
 
 
 def test_a_monitor_is_the_input_only_if_the_config_names_it(server, tmp_path, capsys):

@@ -96,6 +96,25 @@ def test_absent_at_boot_then_unplugged_then_back_under_another_index(room, card,
     check_order(room.events)
 
 
+def test_a_call_stays_out_of_the_meeting_when_the_microphone_goes_behind_the_daemons_back(room, sound_server):
+    """The daemon is stopped meanwhile, so the monitor's sound is waiting for it when it wakes."""
+    server = sound_server().start()
+    daemon = room.start("run", env=server.environment)
+    room.until("status", state="no signal")
+    eventually(server.recorders)
+    call = ["paplay", "--latency-msec=100", "-d", "loudspeaker", places.DEMO_RECORDING]
+    room.processes.append(subprocess.Popen(call, env=server.environment))
+    daemon.send_signal(signal.SIGSTOP)
+    server.unplug()
+    time.sleep(3)
+    daemon.send_signal(signal.SIGCONT)
+    assert "no microphone" in room.until("status", state="no device")["problem"]
+    server.plug()
+    room.until("status", state="no signal")
+    assert {status["state"] for status in of("status", room.events)} == {"no signal", "no device"}
+    assert of("meeting.start", room.events) == []
+
+
 def test_a_stall_without_an_error(room, card, demo):
     room.start("run", env=card.start().environment)
     room.until("status", state="listening")
