@@ -13,7 +13,8 @@ def totals_of(turns: list[Span]) -> list[Total]:
     totals: dict[str, Total] = {}
     for span in turns:
         total = totals.setdefault(span.speaker, Total(span.speaker, span.name, 0.0, 0))
-        total.seconds, total.turns = round(total.seconds + span.end - span.start, 2), total.turns + 1
+        total.seconds = round(total.seconds + span.end - span.start, 2)
+        total.turns += 1
     return [total for total in totals.values() if total.speaker != REMOTE]
 
 
@@ -30,22 +31,31 @@ class Meeting:
     merged: dict[str, str] = field(default_factory=dict)
     _turns: dict[int, Span] = field(default_factory=dict)
 
+    def become(self, other: "Meeting") -> None:
+        """Take over all that `other` holds, which is not to be used again."""
+        vars(self).update(vars(other))
+
     def apply(self, event: Event) -> None:
         is_whole = isinstance(event, events.MeetingStart) or (isinstance(event, events.Snapshot) and event.part == 1)
         # A daemon that lost its meeting in a crash never ends it.
         if is_whole or (event.meeting != self.id and (event.meeting or self.speaker or self.remote)):
-            vars(self).update(vars(Meeting(event.meeting)))
+            self.become(Meeting(event.meeting))
         match event:
             case events.MeetingStart():
                 self.title = event.label
             case events.Snapshot():
-                self.title, self.speaker, self.talking = event.label, event.speaker, event.talking
-                self.remote, self.names, self.merged = event.remote, dict(event.names), dict(event.merged)
+                self.title = event.label
+                self.speaker = event.speaker
+                self.talking = event.talking
+                self.remote = event.remote
+                self.names = dict(event.names)
+                self.merged = dict(event.merged)
                 self._turns |= {span.id: span for span in event.turns}
             case events.RemoteStart() | events.RemoteEnd():
                 self.remote = isinstance(event, events.RemoteStart)
             case events.SpeakerChange():
-                self.speaker, self.names[event.speaker] = event.speaker, event.name
+                self.speaker = event.speaker
+                self.names[event.speaker] = event.name
             case events.SpeakerActive():
                 self.talking = event.speakers
             case events.SpeakerNamed():
@@ -60,7 +70,9 @@ class Meeting:
                     self._turns.pop(replaced, None)
                 self._turns |= {span.id: span for span in event.turns}
             case events.Status():
-                self.title, self.speaker, self.remote = event.label, event.speaker, event.remote
+                self.title = event.label
+                self.speaker = event.speaker
+                self.remote = event.remote
                 self.names |= {total.speaker: total.name for total in event.totals}
             case events.MeetingEnd():
                 self.speaker = None

@@ -37,7 +37,9 @@ def _show(subscriber: Subscriber, endpoint: str) -> None:
 
 
 def run(arguments: argparse.Namespace, config: Config) -> None:
-    own, endpoint, server_key = config.publish, arguments.endpoint, arguments.server_key
+    own = config.publish
+    endpoint = arguments.endpoint
+    server_key = arguments.server_key
     secret_key = arguments.secret_key or own.secret_key
     if not endpoint:
         if own.connect:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
@@ -11,12 +11,16 @@ import zmq
 
 from edgeidx import events
 from edgeidx.client.follower import Follower
+from edgeidx.client.rooms import Rooms
 from edgeidx.events import Ask, Event
 from edgeidx.meeting import Meeting
+from edgeidx.transport.runs import FORGET_SECONDS
 from edgeidx.transport.sockets import Client, connect
 
 DEFAULT_ENDPOINT = "tcp://127.0.0.1:5556"
 _CHASE_SECONDS = 0.25
+# A proxy would take the asks for hundreds of rooms at once for a flood.
+_ASKS_AT_ONCE = 50
 
 
 class _Subscription(Client):
@@ -30,10 +34,12 @@ class _Subscription(Client):
         secret_key: str | Path = "",
     ) -> None:
         self.meeting = Meeting()
-        self.meetings: dict[str, Meeting] = {}
-        self._followers: dict[str, Follower] = {}
-        self._behind: set[str] = set()
-        self._asked: dict[str, bytes] = {}
+        self._rooms = Rooms(self.meeting)
+        self.meetings = self._rooms.meetings
+        self.clashes = self._rooms.clashes
+        self._followers: defaultdict[str, dict[str, Follower]] = defaultdict(dict)  # by room, then by run
+        # Each with the subscription that carries its latest request.
+        self._behind: dict[Follower, bytes | None] = {}
         self._ready: deque[Event] = deque()
         super().__init__(zmq.SUB)
         for topic in [events.topic(kind, room) for kind in events.KINDS] if room else [b""]:
@@ -42,22 +48,32 @@ class _Subscription(Client):
         self._socket.subscribe(Ask(room).subscription())
         connect(self._socket, endpoint, server_key, secret_key)
 
-    def _ask(self, room: str, ask: Ask | None) -> None:
-        if room in self._asked:
-            self._socket.unsubscribe(self._asked.pop(room))
+    def _ask(self, follower: Follower, ask: Ask | None) -> None:
+        if asked := self._behind.pop(follower):
+            self._socket.unsubscribe(asked)
         if ask:
-            self._asked[room] = ask.subscription()
-            self._socket.subscribe(self._asked[room])
+            self._behind[follower] = subscription = ask.subscription()
+            self._socket.subscribe(subscription)
 
     def _chase(self) -> None:
-        for room in list(self._behind):
-            outcome = self._followers[room].chase(time.monotonic()) if self._followers[room].behind else None
+        # Those that have asked keep their places, and the rest wait for one.
+        for follower in sorted(self._behind, key=lambda each: self._behind[each] is None)[:_ASKS_AT_ONCE]:
+            outcome = follower.chase(time.monotonic()) if follower.behind else None
             if isinstance(outcome, list):
                 self._ready += outcome
             else:
-                self._ask(room, outcome)
-            if outcome is None:
-                self._behind.remove(room)
+                self._ask(follower, outcome)
+
+    def _follower(self, event: Event, now: float) -> Follower:
+        runs = self._followers[event.room]
+        if event.run not in runs:
+            newcomer = Follower(event, is_restart=bool(runs))
+            for run, follower in list(runs.items()):
+                self._ready += follower.give_up()
+                if follower.heard_at < now - FORGET_SECONDS:
+                    del runs[run]
+            runs[event.run] = newcomer
+        return runs[event.run]
 
     def _read(self) -> bool:
         """Take one message, if one is waiting."""
@@ -67,10 +83,11 @@ class _Subscription(Client):
             return False
         except (ValueError, RecursionError):  # another program publishes through the same proxy
             return True
-        follower = self._followers.get(event.room) or self._followers.setdefault(event.room, Follower(event.room))
-        self._ready += follower.take(event)
+        now = time.monotonic()
+        follower = self._follower(event, now)
+        self._ready += follower.take(event, now)
         if follower.behind:
-            self._behind.add(event.room)
+            self._behind.setdefault(follower)
         return True
 
     def _next(self) -> Event | None:
@@ -81,10 +98,7 @@ class _Subscription(Client):
         if not self._ready:
             return None
         event = self._ready.popleft()
-        if event.room not in self.meetings:
-            self.meetings[event.room] = Meeting() if self.meetings else self.meeting
-        self.meeting = self.meetings[event.room]
-        self.meeting.apply(event)
+        self.meeting = self._rooms.apply(event, time.monotonic())
         return event
 
     def _patience_ms(self, deadline: float) -> int | None:
@@ -100,7 +114,8 @@ class Subscriber(_Subscription):
     """Iterate over it for typed events, in order and with those that were missed fetched again.
 
     `meetings` has each room's meeting, and `meeting` is that of the latest event. Both reflect every event that
-    has been returned. For CURVE, give the server's public key and the path of your own secret key.
+    has been returned. `clashes` has the names that more than one daemon publishes under. For CURVE, give
+    the server's public key and the path of your own secret key.
     """
 
     def receive(self, timeout: float | None = None) -> Event | None:
@@ -120,7 +135,8 @@ class AsyncSubscriber(_Subscription):
     async def receive(self, timeout: float | None = None) -> Event | None:
         import zmq.asyncio  # asyncio takes as long to import as all the rest
 
-        deadline, poller = _deadline(timeout), zmq.asyncio.Poller()
+        deadline = _deadline(timeout)
+        poller = zmq.asyncio.Poller()
         poller.register(self._socket, zmq.POLLIN)
         while not (event := self._next()) and time.monotonic() < deadline:
             await poller.poll(self._patience_ms(deadline))

@@ -1,4 +1,4 @@
-"""Puts one room's events in order for a subscriber, and says what to ask for when some are missing."""
+"""Puts the events of one daemon's run in order for a subscriber, and says what to ask for when some are missing."""
 
 from collections import deque
 
@@ -14,30 +14,38 @@ HELD_EVENTS = 5000
 
 
 class Follower:
-    """Live events that come after a hole wait until it is filled. Those of a late joiner do not wait."""
+    """Live events that come after a hole wait until it is filled. Those of a late joiner do not wait.
 
-    def __init__(self, room: str) -> None:
-        self._room, self._run, self._seq = room, "", 0
+    It begins at `first`, which it has yet to `take`. For a restart, all that came before that counts as missed.
+    """
+
+    def __init__(self, first: Event, is_restart: bool) -> None:
+        self.heard_at = 0.0
+        self._room = first.room
+        self._run = first.run
+        self._seq = 0 if is_restart else first.seq - 1
+        self._wants_snapshot = self._seq > 0
         self._held: deque[Event] = deque(maxlen=HELD_EVENTS)
         self._parts: list[events.Snapshot] = []
-        self._wants_snapshot, self._asks, self._ask_due = False, 0, 0.0
+        self._asks = 0
+        self._ask_due = 0.0
+        self._is_given_up = False
 
     @property
     def behind(self) -> bool:
-        return bool(self._held) or self._wants_snapshot
+        """A run that was given up may have stopped, so it is asked nothing until it is heard again."""
+        return bool(self._held) or (self._wants_snapshot and not self._is_given_up)
 
-    def take(self, event: Event) -> list[Event]:
+    def take(self, event: Event, now: float) -> list[Event]:
         """The events that can now be handed on, in order."""
-        if event.run != self._run:
-            out, is_first = self._give_up(), not self._run
-            self._run, self._seq = event.run, event.seq - 1 if is_first else 0
-            self._wants_snapshot = is_first and event.seq > 1
-            return out + self.take(event)
+        self.heard_at = now
+        self._is_given_up = False
         if isinstance(event, events.Snapshot) and (snapshot := self._assemble(event)):
-            # One that opens a run carries a meeting over from the run before.
             is_too_late = self._seq < event.replayable and event.seq > self._seq + 1
+            # One that opens a run carries a meeting over from the run before.
             if self._wants_snapshot or is_too_late or event.seq == event.parts:
-                self._seq, self._wants_snapshot = event.seq, False
+                self._seq = event.seq
+                self._wants_snapshot = False
                 return [snapshot, *self._release()]
         out = list[Event]()
         if isinstance(event, events.Replay) and event.after <= self._seq < event.through:
@@ -52,7 +60,8 @@ class Follower:
         self._parts.append(part)
         if len(self._parts) < part.parts:
             return None
-        turns, self._parts = [turn for each in self._parts for turn in each.turns], []
+        turns = [turn for each in self._parts for turn in each.turns]
+        self._parts = []
         return replace(part, turns=turns, part=1, parts=1)
 
     def _release(self) -> list[Event]:
@@ -62,13 +71,19 @@ class Follower:
                 out.append(event)
                 self._seq = event.seq
         if not self.behind:
-            self._asks, self._ask_due = 0, 0.0
+            self._asks = 0
+            self._ask_due = 0.0
         return _for_users(out)
 
-    def _give_up(self) -> list[Event]:
-        out, self._seq = list(self._held), self._held[-1].seq if self._held else self._seq
+    def give_up(self) -> list[Event]:
+        """The events that waited behind a hole. A snapshot will stand for those that are missing."""
+        out = [event for event in self._held if event.seq > self._seq]
+        if out:
+            self._seq = out[-1].seq
+            self._wants_snapshot = True
         self._held.clear()
-        self._wants_snapshot, self._asks = False, 0
+        self._asks = 0
+        self._is_given_up = True
         return _for_users(out)
 
     def chase(self, now: float) -> Ask | list[Event]:
@@ -76,8 +91,9 @@ class Follower:
         if now < self._ask_due:
             return []
         if self._asks == MOST_ASKS:
-            return self._give_up()
-        self._asks, self._ask_due = self._asks + 1, now + ASK_AGAIN_SECONDS
+            return self.give_up()
+        self._asks += 1
+        self._ask_due = now + ASK_AGAIN_SECONDS
         return Ask(self._room) if self._wants_snapshot else Ask(self._room, self._run, self._seq)
 
 

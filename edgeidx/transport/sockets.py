@@ -3,13 +3,12 @@
 import errno
 import os
 import socket
-from collections.abc import Collection
 from pathlib import Path
 from typing import Self
 
 import zmq
 
-from edgeidx.errors import EdgeidxError
+from edgeidx.errors import ConfigError, EdgeidxError
 from edgeidx.transport.endpoints import for_binding
 from edgeidx.transport.keys import checked_key, read_keys
 
@@ -37,9 +36,13 @@ def _is_served(path: str) -> bool:
 
 def bind(server: zmq.Socket, endpoint: str, umask: int | None = None, largest: int = LARGEST_INBOUND) -> None:
     """`umask` decides who may connect to an ipc endpoint; by default, the process's own does."""
+    if endpoint.startswith("ipc://@"):
+        server.close(0)
+        raise ConfigError(f"{endpoint} is an abstract socket, which every local user could open; give a path")
     _prepare(server, endpoint)
     server.set(zmq.MAXMSGSIZE, largest)
-    path, before = endpoint.removeprefix("ipc://"), None if umask is None else os.umask(umask)
+    path = endpoint.removeprefix("ipc://")
+    before = None if umask is None else os.umask(umask)
     try:
         # ZeroMQ would silently delete whatever is at the path: another daemon's socket, or a file.
         if endpoint.startswith("ipc://") and (os.path.isfile(path) or (os.path.exists(path) and _is_served(path))):
@@ -82,32 +85,3 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-class Doorkeeper:
-    """A context of its own, whose guarded sockets admit only the listed keys and their own."""
-
-    def __init__(self) -> None:
-        self.context = zmq.Context()
-        self._admitted: set[bytes] = set()
-        self._stop = lambda: None
-
-    def guard(self, server: zmq.Socket, secret_key: str, allowed: Collection[str]) -> None:
-        """Before binding: a CURVE server with nobody to ask admits everyone."""
-        from zmq.auth.thread import ThreadAuthenticator
-
-        public, server.curve_secretkey = read_keys(secret_key)
-        server.curve_server = True
-        if not self._admitted:
-            authenticator = ThreadAuthenticator(self.context)
-            authenticator.start()
-            authenticator.configure_curve_callback(credentials_provider=self)
-            self._stop = authenticator.stop
-        self._admitted = {public, *map(checked_key, allowed)}
-
-    def callback(self, _domain: str, key: bytes) -> bool:
-        return key in self._admitted
-
-    def close(self) -> None:
-        self._stop()
-        self.context.destroy()

@@ -35,7 +35,8 @@ def level_meter(level_db: float) -> str:
 
 class _Room:
     def __init__(self, meeting: Meeting) -> None:
-        self.meeting, self.now = meeting, 0.0
+        self.meeting = meeting
+        self.now = 0.0
         self.status: events.Status | None = None
         self.heard_at = time.monotonic()
         # From when, and who: the room's talkers, and the loudspeaker's.
@@ -49,12 +50,13 @@ class _Room:
             self.remote.clear()
         match event:
             case events.Status():
-                self.status, self.now = event, event.start
+                self.status = event
+                self.now = event.start
             case events.SpeakerActive():
                 self.local.append((event.start, event.speakers))
                 self.now = event.decided
             case events.RemoteStart() | events.RemoteEnd():
-                self.remote.append((event.start, [REMOTE] * self.meeting.remote))
+                self.remote.append((event.start, [REMOTE] if self.meeting.remote else []))
             case events.Snapshot():
                 for turn in event.turns[-100:]:
                     history = self.remote if turn.speaker == REMOTE else self.local
@@ -62,7 +64,8 @@ class _Room:
                 self.local.append((self.local[-1][0] if self.local else 0, event.talking))
 
     def lane(self, speaker: str, width: int) -> Text:
-        cells, left = [" "] * width, max(self.now - TIMELINE_SECONDS, 0)
+        cells = [" "] * width
+        left = max(self.now - TIMELINE_SECONDS, 0)
         for (start, talkers), (end, _) in pairwise(
             [*(self.remote if speaker == REMOTE else self.local), (self.now, [])]
         ):
@@ -95,7 +98,9 @@ class _Room:
         recent = {self.meeting.resolve(each) for _, talkers in (*self.local, *self.remote) for each in talkers}
         table = Table("", "the last minute", "talk time" if totals else "", "", box=None, header_style="dim")
         for speaker in sorted(recent | seconds.keys(), key=lambda each: (len(each), each)):
-            label, share, spoken = Text(self.meeting.label(speaker), _colour(speaker)), Text(), ""
+            label = Text(self.meeting.label(speaker), _colour(speaker))
+            share = Text()
+            spoken = ""
             label.truncate(16, overflow="ellipsis")
             if speaker in seconds:
                 share = Text(bar(seconds[speaker] / max(sum(seconds.values()), 1), 12), _colour(speaker))
@@ -108,15 +113,19 @@ class Dashboard:
     """One room in full, or several at a line each."""
 
     def __init__(self, endpoint: str, meetings: Mapping[str, Meeting]) -> None:
-        self._endpoint, self._meetings = endpoint, meetings
+        self._endpoint = endpoint
+        self._meetings = meetings
         self._rooms: dict[str, _Room] = {}
 
     def apply(self, event: events.Event) -> None:
-        if event.room not in self._rooms:
-            self._rooms[event.room] = _Room(self._meetings[event.room])
-        self._rooms[event.room].apply(event)
+        rival = f"{event.room}/{event.run}"
+        name = rival if rival in self._meetings else event.room
+        if name not in self._rooms:
+            self._rooms[name] = _Room(self._meetings[name])
+        self._rooms[name].apply(event)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        self._rooms = {name: room for name, room in self._rooms.items() if name in self._meetings}
         if not self._rooms:
             yield Text(f"Waiting for edgeidx on {self._endpoint}")
         elif len(self._rooms) > 1:

@@ -96,9 +96,10 @@ def test_curve_admits_only_the_listed_keys(room, keys, tmp_path):
 
 
 def test_a_room_publishes_and_catches_up_through_the_guarded_proxy(room, keys, tmp_path):
-    outward, allowed = free_endpoint(), json.dumps([keys["room"], keys["friend"]])
+    outward, allowed = free_endpoint(), json.dumps([keys["friend"]])
     (hub := tmp_path / "hub.toml").write_text(
-        f"publish = {{endpoint = '{outward}', secret_key = 'hub.key_secret', allowed_keys = {allowed}}}"
+        f"publish = {{endpoint = '{outward}', secret_key = 'hub.key_secret', allowed_keys = {allowed}}}\n"
+        f"proxy.room_keys.board = '{keys['room']}'"
     )
     room.configure(
         f"publish.connect = true\npublish.secret_key = 'room.key_secret'\npublish.proxy_key = '{keys['hub']}'"

@@ -14,7 +14,10 @@ def keys(parser: Parser) -> None:
 def proxy(parser: Parser) -> None:
     """pass many rooms' events on to subscribers"""
     parser.add_argument("--rooms", required=True, metavar="ENDPOINT", help="where daemons connect")
-    parser.epilog = "Subscribers connect to the config's [publish] endpoint. Its keys guard both sides."
+    parser.epilog = (
+        "Subscribers connect to the config's [publish] endpoint, and their keys are its allowed_keys."
+        " The rooms' keys are in [proxy] room_keys."
+    )
 
 
 COMMANDS = (keys, proxy)
