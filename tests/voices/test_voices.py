@@ -1,8 +1,9 @@
+import contextlib
+import itertools
 import os
 import shutil
 import signal
 import subprocess
-import time
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
@@ -290,9 +291,11 @@ def test_the_loudspeaker_is_not_enrolled_from_the_input(cli, clips, call, room, 
     room.start_piped("--channels", 2)
     enrolling = room.start("enroll", "First", "--seconds", int(soundfile.info(tmp_path / "call.wav").duration))
     room.until("status", recording=True)
-    for second in soundfile.blocks(tmp_path / "call.wav", 16000):
+    for second in itertools.cycle(soundfile.blocks(tmp_path / "call.wav", 16000)):
         room.play(second)
-        time.sleep(0.2)  # a borrower may fall only a few seconds behind
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            enrolling.wait(0.2)  # a borrower may fall only a few seconds behind
+            break
     assert enrolling.wait() == 0
     assert identified(cli, clips)[0] == ["First", "unknown", "unknown"]
 
