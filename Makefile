@@ -13,6 +13,7 @@ lint: .venv/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 test-wheels: .venv/installed-lint
 	tests/machines/wheels.sh $(BIN)/uv

@@ -12,8 +12,9 @@ import soundfile
 from scipy.signal import fftconvolve
 
 from bench.accuracy import MODEL
-from bench.running import Labelled, read_set, replay
+from bench.running import Labelled, read_set
 from bench.tables import header, row
+from edgeidx.evaluation.replay import index_of
 from edgeidx.evaluation.scoring import GRID, compare, on_grid, within
 from edgeidx.events import REMOTE, Event
 from edgeidx.formats.labels import Stretch
@@ -52,7 +53,7 @@ def _run(heard: np.ndarray, far: Labelled, how: str) -> list[Event]:
 
 
 def _tally(room: Labelled, far: Labelled, events: list[Event]) -> Counter[str]:
-    found, cells = replay(events, live=False), len(room.audio) * GRID // SAMPLE_RATE
+    found, cells = index_of(events, live=False), len(room.audio) * GRID // SAMPLE_RATE
     people = [each for each in found if each.speaker != REMOTE]
     identity = compare(room.truth, people).identity
     named = [Stretch(start, end, identity.get(speaker, "")) for start, end, speaker in people]

@@ -27,12 +27,12 @@ from bench.tables import header, row
 from edgeidx.cli.benchmark import cpu_seconds, peak_mib
 from edgeidx.config.settings import Config
 from edgeidx.events import SpeakerActive
-from edgeidx.indexing.enrolment import speech_in
 from edgeidx.indexing.indexer import Indexer
 from edgeidx.indexing.warmup import warm_up
 from edgeidx.models.model import load_model
 from edgeidx.timing import SAMPLE_RATE, STEP_SAMPLES, STEP_SECONDS
 from edgeidx.voices.gallery import Gallery
+from edgeidx.voices.speech import speech_in
 from edgeidx.voices.utterance import UtteranceEncoder
 
 MEETING = "real/ami/ES2002a_0120_0720.flac"
@@ -41,14 +41,14 @@ LIVE_SECONDS = 60
 MARKS_DECISIONS = """
 import sys, time
 from edgeidx.cli import main
-from edgeidx.indexing.ledger import Ledger
-def announce(*arguments, real=Ledger.announce):
+from edgeidx.indexing.state import MeetingState
+def announce(*arguments, real=MeetingState.announce):
     now, out = time.monotonic(), real(*arguments)
     for event in out:
         if event.kind == "speaker.active":
             event.decided = now
     return out
-Ledger.announce = announce
+MeetingState.announce = announce
 sys.exit(main(sys.argv[1:]))
 """
 
@@ -59,8 +59,11 @@ def index(arguments: argparse.Namespace) -> None:
     with site() as here:
         soundfile.write(short := here.folder / "short.flac", soundfile.read(long, 5 * SAMPLE_RATE)[0], SAMPLE_RATE)
         seconds = soundfile.info(long).duration - 5
-        here.cost("index", short, "--out", here.folder)
-        ours = [min(here.cost("index", path, "--out", here.folder).cpu for _ in range(7)) for path in (short, long)]
+        here.cost("index", short, "--force", "--out", here.folder)
+        ours = [
+            min(here.cost("index", path, "--force", "--out", here.folder).cpu for _ in range(7))
+            for path in (short, long)
+        ]
         row("`index`, CPU for each second", [f"{1000 * (ours[1] - ours[0]) / seconds:.2f} ms"])
         if arguments.peer:
             theirs = [cost([*shlex.split(arguments.peer), here.folder, path]) for path in (short, short, long)][1:]
@@ -99,7 +102,7 @@ def steps(arguments: argparse.Namespace) -> None:
     speech = ((name, np.concatenate(own)[: 30 * SAMPLE_RATE]) for name, own in list(clips.items())[:16])
     voices = ((name, UtteranceEncoder(model)(speech_in(audio, model))) for name, audio in speech)
     indexer, hour = Indexer(model=model), np.concatenate([meeting.audio for meeting in meetings])
-    indexer.set_voices(Gallery.build(voices, model.background, Config()))
+    indexer.set_voices(Gallery.build(voices, model.ubm, Config()))
     warm_up(model)
     gc.freeze()
     blocks, times = hour[: len(hour) // STEP_SAMPLES * STEP_SAMPLES].reshape(-1, STEP_SAMPLES), []

@@ -6,13 +6,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from bench.accuracy import MODEL, PAPER
-from bench.running import Labelled, replay, run
+from bench.running import Labelled, run
 from bench.scoring import floor_changes, matched_changes
+from edgeidx.evaluation.replay import index_of
 from edgeidx.evaluation.scoring import on_grid
-from edgeidx.indexing.changes import ChangeDetector
 from edgeidx.models.adaptation import adapt
 from edgeidx.models.features import cepstra, cepstral_transform, plan_for, spectrogram
 from edgeidx.timing import FRAME_SECONDS
+from edgeidx.tracking.paper.changes import ChangeDetector
 
 THRESHOLDS = (-0.3, -0.1, 0.0, 0.1, 0.2, 0.3, 0.4)
 FIRST_TURNS = (30, 20, 10, 5, 3, 2)
@@ -53,7 +54,7 @@ def precision_and_recall(recordings: list[Labelled]) -> dict[str, list[float]]:
         for recording in recordings:
             wanted = [turn.start for turn in floor_changes(recording.truth)[1:]]
             indexed = [
-                turn.start for turn in floor_changes(replay(run(recording.audio, config, MODEL), live=False))[1:]
+                turn.start for turn in floor_changes(index_of(run(recording.audio, config, MODEL), live=False))[1:]
             ]
             for stage, times in (("GLR alone", _detected(recording, threshold)), ("after indexing", indexed)):
                 counts[stage, "hits"] += matched_changes(np.abs(np.subtract.outer(wanted, times)) <= 1)
@@ -68,7 +69,7 @@ def precision_and_recall(recordings: list[Labelled]) -> dict[str, list[float]]:
 def first_turn_accuracy(recordings: list[Labelled]) -> dict[str, list[float]]:
     """Models come from each person's first seconds alone, and then name each later two seconds of speech."""
     verdicts: dict[tuple[str, int], list[bool]] = {}
-    longest, background = round(max(FIRST_TURNS) / FRAME_SECONDS), MODEL.background
+    longest, background = round(max(FIRST_TURNS) / FRAME_SECONDS), MODEL.ubm
     for frames, talking in map(labelled_frames, recordings):
         alone = [frames[own & (talking.sum(axis=0) == 1)] for own in talking]
         alone = [own for own in alone if len(own) >= longest + TEST_FRAMES]

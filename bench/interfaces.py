@@ -50,15 +50,19 @@ def files(here: Site, arguments: argparse.Namespace) -> None:
     here.cost("check", "--no-microphone", "--compile")
     for name, seconds in LENGTHS.items():
         path, formats = _recording(here, arguments.data, seconds), [f"--format={each}" for each in INDEX_SUFFIXES]
-        _show(f"`index`, all formats, {name}", here.cost("index", path, "--out", here.folder, *formats))
+        _show(f"`index`, all formats, {name}", here.cost("index", path, "--force", "--out", here.folder, *formats))
         if name != "1 h":
             _show(f"`run --input --speed 0`, {name}", here.cost("run", "--input", path, "--speed", 0))
-            _show(f"`report` of a recording, {name}", here.cost("report", path, "--out", here.folder))
-            _show(f"`report` of an index, {name}", here.cost("report", path.with_suffix(".json"), "--out", here.folder))
+            _show(f"`report` of a recording, {name}", here.cost("report", path, "--force", "--out", here.folder))
+            _show(
+                f"`report` of an index, {name}",
+                here.cost("report", path.with_suffix(".json"), "--force", "--out", here.folder),
+            )
     meetings = _meetings(arguments.data)
     for jobs in sorted({1, len(os.sched_getaffinity(0))}):
         _show(
-            f"`index --jobs {jobs}`, 6 files, 1 h", here.cost("index", *meetings, "--out", here.folder, "--jobs", jobs)
+            f"`index --jobs {jobs}`, 6 files, 1 h",
+            here.cost("index", *meetings, "--force", "--out", here.folder, "--jobs", jobs),
         )
     for count in (1, 6):
         _show(f"`tune`, {10 * count} min", here.cost("tune", *meetings[:count]))
@@ -79,7 +83,7 @@ def voices(here: Site, arguments: argparse.Namespace) -> None:
         _show(f"`voices`, {count} voices", here.cost("voices"))
         _show(f"`identify` after a change, {count} voices", here.cost("identify", short))
         _show(f"`identify`, {count} voices", here.cost("identify", short))
-        _show(f"`index`, 1 h, {count} voices", here.cost("index", hour, "--out", here.folder))
+        _show(f"`index`, 1 h, {count} voices", here.cost("index", hour, "--force", "--out", here.folder))
         _show(f"`run --input --speed 0`, 10 s, {count} voices", here.cost("run", "--input", short, "--speed", 0))
 
 
@@ -90,7 +94,7 @@ def control(here: Site, arguments: argparse.Namespace) -> None:
                 daemon.stdin.write(block.data)
             for action in (["status"], ["index"], ["name", "S1", "First"]):
                 _show(f"`ctl {action[0]}`, {name} into a meeting", here.cost("ctl", *action))
-            _show(f"`report`, {name} into a meeting", here.cost("report", "--out", here.folder))
+            _show(f"`report`, {name} into a meeting", here.cost("report", "--force", "--out", here.folder))
             with Subscriber(here.endpoint) as late:
                 began = time.perf_counter()
                 next(event for event in late if isinstance(event, Snapshot))

@@ -6,11 +6,10 @@ import numpy as np
 
 from bench.accuracy import MODEL
 from bench.readers import Trials
-from bench.running import Labelled
-from edgeidx.config.settings import Config, Speech, Voices
+from bench.running import Labelled, evidence_of
+from edgeidx.config.settings import Config, Voices
 from edgeidx.evaluation.scoring import on_grid
-from edgeidx.indexing.listener import Listener
-from edgeidx.timing import DELAY_TICKS, STEP_FRAMES, STEP_SAMPLES, TICK_FRAMES
+from edgeidx.timing import DELAY_TICKS, STEP_FRAMES, TICK_FRAMES
 from edgeidx.voices import mce
 from edgeidx.voices.gallery import mce_samples, speaker_models
 
@@ -24,7 +23,7 @@ def identified(trials: Trials, seconds: int, size: int, settings: Voices) -> flo
     names, verdicts = trials.groups(len(trials.readers), 1)[0], []
     for group in (names[first : first + size] for first in range(0, len(names) - size + 1, size)):
         models = speaker_models(
-            [trials.enrolments(seconds)[name] for name in group], MODEL.background, Config(voices=settings)
+            [trials.enrolments(seconds)[name] for name in group], MODEL.ubm, Config(voices=settings)
         )
         # Neighbouring frames overlap, so every second one tells nearly as much.
         tests = [(index, test.frames[::2]) for index, name in enumerate(group) for test in trials.tests("near")[name]]
@@ -39,7 +38,7 @@ def identified(trials: Trials, seconds: int, size: int, settings: Voices) -> flo
 
 def training_seconds(trials: Trials, speakers: int, gaussians: int, rivals: int | None) -> float:
     """Real statistics, with their Gaussians cut or repeated to the number asked for."""
-    mixture = MODEL.background.mixture
+    mixture = MODEL.ubm.mixture
     chosen, samples = np.arange(gaussians) % len(mixture.weights), []
     for utterance in list(trials.enrolments(30).values())[:speakers]:
         counts, sums = mce_samples(mixture, [mixture.statistics(part) for part in np.array_split(utterance.frames, 10)])
@@ -58,11 +57,9 @@ def training_seconds(trials: Trials, speakers: int, gaussians: int, rivals: int 
 
 def _seconds_of_each_voice(recording: Labelled) -> list[np.ndarray]:
     """The voice network's direction for each second in which one person talks alone."""
-    listener, size, vectors = Listener(MODEL, Speech()), MODEL.voice_network["output"].shape[1], []
-    for step in recording.audio[: len(recording.audio) // STEP_SAMPLES * STEP_SAMPLES].reshape(-1, STEP_SAMPLES):
-        listener.hear(step)
-        listener.describe()
-        vectors.append(listener.evidence.vector[:size].copy())
+    steps = evidence_of(recording.audio, Config(), MODEL).steps
+    size = MODEL.voice_size
+    vectors = [evidence.embeddings[:size] for evidence in steps]
     talking = np.roll(on_grid(recording.truth, len(vectors) * STEP_FRAMES)[1], DELAY_TICKS * TICK_FRAMES, axis=1)
     shares = talking.reshape(len(talking), -1, STEP_FRAMES).mean(axis=2)
     own = [np.array(vectors)[(share == 1) & (shares.sum(axis=0) == 1)] for share in shares]

@@ -82,7 +82,7 @@ def identification(trials: Trials, out: Path) -> None:
 
 
 def training_time(trials: Trials, out: Path) -> None:
-    kinds, usual = {"MCE": None, "improved MCE": mce_paper.RIVALS}, len(MODEL.background.mixture.weights)
+    kinds, usual = {"MCE": None, "improved MCE": mce_paper.RIVALS}, len(MODEL.ubm.mixture.weights)
     figure, (left, right) = pyplot.subplots(1, 2, figsize=(10, 3.2), layout="constrained")
     for axes, label, along, sizes in (
         (left, "speakers", mce_paper.SPEAKERS, [(count, usual) for count in mce_paper.SPEAKERS]),

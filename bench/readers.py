@@ -8,9 +8,9 @@ import numpy as np
 import soundfile
 from scipy.signal import oaconvolve
 
-from edgeidx.indexing.enrolment import speech_in
 from edgeidx.models.model import Model
 from edgeidx.timing import SAMPLE_RATE
+from edgeidx.voices.speech import speech_in
 from edgeidx.voices.utterance import Utterance, UtteranceEncoder
 
 ENROL_SECONDS, TEST_SECONDS, TESTS = 30, 5, 8

@@ -12,14 +12,15 @@ import numpy as np
 
 from bench.accuracy import MODEL
 from bench.readers import ENROL_SECONDS, Trials, joined, read_readers
-from bench.running import read_set, replay, run
+from bench.running import read_set, run
 from bench.scoring import figures, tally
 from bench.tables import header, row
 from edgeidx.config.settings import Config
+from edgeidx.evaluation.replay import index_of
 from edgeidx.events import SpeakerNamed
-from edgeidx.indexing.enrolment import speech_in
 from edgeidx.meeting import Meeting
 from edgeidx.voices.gallery import Gallery
+from edgeidx.voices.speech import speech_in
 from edgeidx.voices.utterance import Utterance, UtteranceEncoder
 
 GROUPS = 10
@@ -30,7 +31,7 @@ def identification(trials: Trials, size: int, seconds: int, place: str) -> list[
     enrolments = trials.enrolments(seconds, "near" if place == "far" else place)
     right, across, named, misnamed, strangers = [], [], [], [], []
     for group in trials.groups(size, GROUPS):
-        gallery = Gallery.build([(name, enrolments[name]) for name in group], MODEL.background, Config())
+        gallery = Gallery.build([(name, enrolments[name]) for name in group], MODEL.ubm, Config())
         for name, tests in trials.tests(place).items():
             for match in map(gallery.match, tests):
                 if name not in group:
@@ -62,15 +63,15 @@ def meetings(folder: Path, voices: dict[str, Utterance]) -> list[str]:
                 recording.audio,
                 Config(),
                 MODEL,
-                voices=names and Gallery.build([(n, voices[n]) for n in names], MODEL.background, Config()),
+                voices=names and Gallery.build([(n, voices[n]) for n in names], MODEL.ubm, Config()),
             )
             for names in (None, absent[:20], (present + absent)[:20])
         )
         for count, events in zip(counts, (nobody, known), strict=True):
-            count += tally(recording.truth, replay(events, live=True))[0]
+            count += tally(recording.truth, index_of(events, live=True))[0]
         false_names += len({event.speaker for event in others if isinstance(event, SpeakerNamed)})
         people += len(present)
-        meeting, identity = Meeting(), tally(recording.truth, replay(known, live=False))[1]
+        meeting, identity = Meeting(), tally(recording.truth, index_of(known, live=False))[1]
         for event in known:
             meeting.apply(event)
         for total in meeting.totals():

@@ -9,12 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.accuracy import MODEL, measure
+from bench.accuracy import MODEL
 from bench.conditions import CONDITIONS
-from bench.running import SETS, read_set, replay, run
+from bench.running import SETS, read_set, run
+from bench.stored import Stored, measure
 from bench.tables import header, row
 from edgeidx.audio.recording import Recording
 from edgeidx.config.settings import Config
+from edgeidx.evaluation.replay import index_of
 from edgeidx.events import SpeakerChange
 from edgeidx.timing import SAMPLE_RATE
 
@@ -41,14 +43,15 @@ def main() -> None:
     sets = {name: read_set(arguments.data / name) for name in arguments.sets}
     header("live DER", sets)
     for name, change in ({"as recorded": lambda recording: recording} | CONDITIONS).items():
-        row(name, (f"{measure(list(map(change, each)), Config())[0]['DER']:.1f}" for each in sets.values()))
+        stored = ([Stored.of(change(each), Config(), MODEL) for each in recordings] for recordings in sets.values())
+        row(name, (f"{measure(recordings, Config(), MODEL)[0]['DER']:.1f}" for recordings in stored))
     header("ten minutes of", ["speakers", "changes", "seconds of speech"])
     for folder in sorted(arguments.sounds.iterdir()) if arguments.sounds else ():
         sounds = [
             np.concatenate([block.samples for block in Recording(path).blocks()]) for path in sorted(folder.iterdir())
         ]
         events = run(empty_room(sounds, np.random.default_rng(0)), Config(), MODEL)
-        turns, changes = replay(events, live=True), sum(isinstance(event, SpeakerChange) for event in events)
+        turns, changes = index_of(events, live=True), sum(isinstance(event, SpeakerChange) for event in events)
         found = len({turn.speaker for turn in turns}), changes, round(sum(turn.end - turn.start for turn in turns))
         row(folder.name, map(str, found))
 

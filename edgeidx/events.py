@@ -129,7 +129,14 @@ class TurnRevise(Event, kw_only=True, tag="turn.revise"):
 
 
 class SpeakerMerge(Event, kw_only=True, tag="speaker.merge"):
-    """`speaker` and `into` are one person. `speaker` is not used again."""
+    """`speaker` and `into` are one person. `speaker` is not used again, unless that is taken back."""
+
+    speaker: str
+    into: str
+
+
+class SpeakerUnmerge(Event, kw_only=True, tag="speaker.unmerge"):
+    """A merge is taken back: `speaker` is an id again, with no name. Revisions then give them their turns."""
 
     speaker: str
     into: str
@@ -189,7 +196,7 @@ class Replay(Event, kw_only=True, tag="replay"):
 
 AnyEvent = (
     MeetingStart | MeetingEnd | SpeakerChange | SpeakerActive | SpeechStart | SpeechEnd | RemoteStart | RemoteEnd
-    | Turn | TurnRevise | SpeakerMerge | SpeakerNamed | Gap | Status | Snapshot | Replay
+    | Turn | TurnRevise | SpeakerMerge | SpeakerUnmerge | SpeakerNamed | Gap | Status | Snapshot | Replay
 )  # fmt: skip
 
 

@@ -62,6 +62,9 @@ class Meeting:
                 self.names[event.speaker] = event.name
             case events.SpeakerMerge():
                 self.merged[event.speaker] = event.into
+            case events.SpeakerUnmerge():
+                self.merged.pop(event.speaker, None)
+                self.names.pop(event.speaker, None)
             case events.Turn():
                 span = Span(event.id, event.speaker, event.name, event.start, event.end, event.time, event.end_time)
                 self._turns[event.id] = span

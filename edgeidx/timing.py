@@ -14,3 +14,9 @@ STEP_SECONDS = STEP_SAMPLES / SAMPLE_RATE
 
 # The voice network describes the middle of its window, so the trackers run this far behind the audio.
 DELAY_TICKS = 3
+# A block is the five ticks that a step adds for the trackers. Sources can still revise this many of the latest.
+REACH_BLOCKS = 8
+# Where the latest block lies among ticks that run to the audio's end.
+BLOCK_TICKS = slice(-STEP_TICKS - DELAY_TICKS, -DELAY_TICKS)
+# Later than any tick.
+NEVER = 2**62

@@ -1,8 +1,8 @@
 """What every meeting's events must satisfy."""
 
-from bench.running import replay
 from bench.scoring import floor_changes
 from edgeidx import events
+from edgeidx.evaluation.replay import index_of
 from edgeidx.meeting import Meeting
 
 
@@ -14,7 +14,7 @@ def check_invariants(stream, latency):
     changes = of(events.SpeakerChange, stream)
     # A turn that the end of the input cuts under half a second can already have been announced.
     assert [(each.start, each.speaker) for each in changes if each.start + 0.5 < stream[-1].start] == [
-        (t.start, t.speaker) for t in floor_changes(replay(stream, True))
+        (t.start, t.speaker) for t in floor_changes(index_of(stream, True))
     ]
     assert [each.previous for each in changes] == [None, *(each.speaker for each in changes[:-1])]
     assert all(each.start < each.decided and 0 <= each.confidence <= 1 for each in changes)
@@ -28,6 +28,9 @@ def check_consistency(stream):
     assert speech == ["speech.start", "speech.end"] * (len(speech) // 2)
     meeting, turn_ids, used = Meeting(), set(), set()
     for event in stream:
+        if isinstance(event, events.SpeakerUnmerge):
+            assert meeting.merged[event.speaker] == event.into
+            meeting.apply(event)
         spans = [event] if isinstance(event, events.Turn) else getattr(event, "turns", [])
         named = [getattr(event, "speaker", None), getattr(event, "into", None), *getattr(event, "speakers", [])]
         assert not {*named, *(span.speaker for span in spans)} & set(meeting.merged)

@@ -4,11 +4,11 @@ from pathlib import Path
 from edgeidx.cli import complain
 from edgeidx.config.settings import Config
 from edgeidx.errors import AudioError, VoiceError
-from edgeidx.indexing.enrolment import FEWEST_FRAMES, speech_in
 from edgeidx.limits import ENROLMENT_SECONDS
 from edgeidx.models.model import load_model
 from edgeidx.names import UNKNOWN
 from edgeidx.voices.loader import GalleryLoader
+from edgeidx.voices.speech import FEWEST_FRAMES, speech_in
 from edgeidx.voices.store import VoiceStore
 from edgeidx.voices.takes import Take
 from edgeidx.voices.utterance import UtteranceEncoder

@@ -10,20 +10,18 @@ from edgeidx.config.settings import Config
 from edgeidx.evaluation.examples import read_examples
 from edgeidx.evaluation.pairing import pair_up
 from edgeidx.evaluation.search import LEAST_GAIN, changes, error, search
-from edgeidx.indexing.warmup import warm_up
 from edgeidx.models.model import load_model
 
 
 def run(arguments: argparse.Namespace, config: Config) -> None:
     pairings = pair_up(arguments.files, arguments.labels)
     model = load_model(config.model.path)
-    examples = read_examples(pairings, config.audio, model)
+    examples = read_examples(pairings, config, model)
     for recording, labels, uem in pairings:
         line = f"{recording}: labels from {labels}" + (f", scored within {uem}" if uem else "")
         print("#", *line.splitlines(), flush=True)  # the output is TOML, whatever a file is called
     jobs = len(os.sched_getaffinity(0))
     fitting = partial(error, examples, model, held_out=False)
-    warm_up(model)
     with progress_bar(transient=True) as progress:
         task = progress.add_task("tuning", total=None)
 

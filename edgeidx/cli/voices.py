@@ -5,7 +5,7 @@ from edgeidx.cli import complain
 from edgeidx.config.settings import Config
 from edgeidx.errors import VoiceError
 from edgeidx.formats.outputs import Outputs, is_standard_output
-from edgeidx.names import clean_name
+from edgeidx.names import stored_name
 from edgeidx.voices.store import VoiceStore, read_voice, voice_file
 
 
@@ -26,7 +26,7 @@ def _export(name: str, target: Path, store: VoiceStore, arguments: argparse.Name
     outputs = Outputs([target], inputs, arguments.force)
     if target.resolve().parent == store.directory.resolve():
         raise VoiceError(f"{target} would be in the voices folder; export to another")
-    voice = store.read(clean_name(name))
+    voice = store.read(stored_name(name))
     with outputs.open(target, mode=0o600) as file:
         file.write(voice_file(voice))
     if not is_standard_output(target):

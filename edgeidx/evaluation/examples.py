@@ -5,15 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgeidx.audio.recording import Recording
-from edgeidx.config.settings import Audio
+from edgeidx.config.settings import Config
 from edgeidx.errors import AudioError, LabelError
 from edgeidx.evaluation.pairing import Pairing
+from edgeidx.evaluation.replay import EvidenceRecorder, StoredEvidence, index_of, replay
 from edgeidx.evaluation.scoring import GRID, on_grid, within
 from edgeidx.events import REMOTE
 from edgeidx.formats.labels import Stretch, read_labels, read_uem
-from edgeidx.indexing.indexer import Indexer
 from edgeidx.limits import TUNING_SECONDS
-from edgeidx.meeting import Meeting
 from edgeidx.models.model import Model
 from edgeidx.timing import SAMPLE_RATE
 
@@ -29,14 +28,13 @@ SLACK_SECONDS = 2.0
 @dataclass(frozen=True)
 class Example:
     files: Pairing
-    samples: np.ndarray  # (samples,) at 16 kHz
-    reference: np.ndarray | None  # the loudspeaker, likewise
+    evidence: StoredEvidence
     truth: list[Stretch]
     labelled: list[tuple[float, float]]  # the start and end in seconds of each span that the labels cover, in order
 
     @property
     def seconds(self) -> float:
-        return len(self.samples) / SAMPLE_RATE
+        return self.evidence.seconds
 
     @property
     def labelled_seconds(self) -> float:
@@ -66,18 +64,15 @@ def _refuse_length(seconds: float) -> None:
         raise AudioError(f"the recordings last over {TUNING_SECONDS // 3600} hours, which is the most")
 
 
-def _example(files: Pairing, recording: Recording, seconds_before: float) -> Example:
+def _example(files: Pairing, recording: Recording, seconds_before: float, config: Config, model: Model) -> Example:
     truth = read_labels(files.labels, recording.path.stem)
     spans = read_uem(files.uem, recording.path.stem) if files.uem else [(0.0, np.inf)]
-    samples = []
-    reference = []
+    recorder = EvidenceRecorder(config, model)
     seconds = 0.0
     for block in recording.blocks(10.0):
         seconds += len(block.samples) / SAMPLE_RATE
         _refuse_length(seconds_before + seconds)
-        samples.append(block.samples.astype(np.float16))  # half the memory, and no coarser at a low level
-        if block.reference is not None:
-            reference.append(block.reference.astype(np.float16))
+        recorder.feed(block.samples, block.reference)
     if recording.damage:
         raise AudioError(recording.damage)
     last = max((stretch.end for stretch in truth), default=0)
@@ -85,16 +80,13 @@ def _example(files: Pairing, recording: Recording, seconds_before: float) -> Exa
         raise LabelError(f"{files.labels}: runs to {last:.0f} s, but {recording.path} lasts {seconds:.0f} s")
     if not (labelled := _clipped(spans, 0, seconds)):
         raise LabelError(f"{files.uem}: begins at {spans[0][0]:.0f} s, but {recording.path} lasts {seconds:.0f} s")
-    return Example(files, np.concatenate(samples), np.concatenate(reference) if reference else None, truth, labelled)
+    return Example(files, recorder.finish(), truth, labelled)
 
 
 def _speech_heard(example: Example, model: Model) -> list[Stretch]:
     """In the room, by the default settings, as the user's own may be what is wrong."""
-    indexer = Indexer(model=model, one_meeting=True)
-    meeting = Meeting()
-    for event in indexer.start_meeting() + indexer.feed(example.samples, example.reference) + indexer.finish():
-        meeting.apply(event)
-    return [Stretch(turn.start, turn.end, turn.speaker) for turn in meeting.turns() if turn.speaker != REMOTE]
+    index = index_of(replay(example.evidence, Config(), model), live=False)
+    return [stretch for stretch in index if stretch.speaker != REMOTE]
 
 
 def _check_coverage(example: Example, model: Model) -> None:
@@ -115,12 +107,13 @@ def _check_coverage(example: Example, model: Model) -> None:
             )
 
 
-def read_examples(pairings: list[Pairing], settings: Audio, model: Model) -> list[Example]:
+def read_examples(pairings: list[Pairing], config: Config, model: Model) -> list[Example]:
+    settings = config.audio
     recordings = [Recording(each.recording, settings.channel, settings.reference_channel) for each in pairings]
     _refuse_length(sum(recording.seconds for recording in recordings))
     examples: list[Example] = []
     for files, recording in zip(pairings, recordings, strict=True):
-        examples.append(_example(files, recording, sum(example.seconds for example in examples)))
+        examples.append(_example(files, recording, sum(example.seconds for example in examples), config, model))
     for example in examples:
         _check_coverage(example, model)
     for held_out, name in PARTS.items():

@@ -7,12 +7,9 @@ from msgspec.structs import replace
 
 from edgeidx.config.settings import Config
 from edgeidx.evaluation.examples import Example
+from edgeidx.evaluation.replay import index_of, replay
 from edgeidx.evaluation.scoring import compare, within
-from edgeidx.formats.labels import Stretch
-from edgeidx.indexing.indexer import Indexer
-from edgeidx.meeting import LiveTurns
 from edgeidx.models.model import Model
-from edgeidx.timing import SAMPLE_RATE
 
 CHOICES: dict[tuple[str, str], tuple[Any, ...]] = {
     ("tracker", "same_voice"): (0.69, 0.75, 0.78, 0.81, 0.84, 0.87, 0.93),
@@ -26,15 +23,10 @@ LEAST_GAIN = 0.5
 
 
 def error(examples: list[Example], model: Model, config: Config, held_out: bool) -> float:
-    """Of the live index, in %. The engine hears each recording from its start, as it would a meeting."""
+    """Of the live index, in %. The tracker hears each recording from its start, as it would a meeting."""
     speech = errors = 0
     for example in examples:
-        part, indexer, index = example.part(held_out), Indexer(config, model, one_meeting=True), LiveTurns()
-        heard = slice(round(part[1] * SAMPLE_RATE))
-        reference = None if example.reference is None else example.reference[heard]
-        for event in indexer.start_meeting() + indexer.feed(example.samples[heard], reference) + indexer.finish():
-            index.apply(event)
-        found = [Stretch(turn.start, turn.end, turn.speaker) for turn in index.turns()]
+        found = index_of(replay(example.evidence, config, model), live=True)
         scored = example.scored(held_out)
         result = compare(within(example.truth, scored), within(found, scored))
         speech, errors = speech + result.speech, errors + result.errors

@@ -13,9 +13,15 @@ TurnKey = tuple[int, int, int]  # first tick, past-the-end tick, the tracker's s
 _TURN = np.dtype([("id", "i4"), ("number", "i4"), ("start", "i8"), ("ticks", "i4")])
 
 
+def _listed(turns: np.ndarray) -> Iterator[tuple[int, TurnKey]]:
+    for turn_id, number, start, ticks in turns.tolist():
+        yield turn_id, (start, start + ticks, number)
+
+
 class Archive:
     def __init__(self) -> None:
-        self._turns, self._added = resident_zeros(MOST_TURNS, dtype=_TURN), 0
+        self._turns = resident_zeros(MOST_TURNS, dtype=_TURN)
+        self._added = 0
 
     def add(self, turn_id: int, key: TurnKey) -> None:
         start, end, number = key
@@ -26,13 +32,21 @@ class Archive:
         numbers = self._turns["number"][: self._added]
         numbers[numbers == absorbed] = survivor
 
+    def remove(self, turn_ids: np.ndarray) -> list[tuple[int, TurnKey]]:
+        """Returns those of these turns that were here."""
+        oldest_first = np.roll(self._turns[: self._added], -self._added)
+        leaving = np.isin(oldest_first["id"], turn_ids)
+        self._added = int(np.count_nonzero(~leaving))
+        self._turns[: self._added] = oldest_first[~leaving]
+        return list(_listed(oldest_first[leaving]))
+
     def __iter__(self) -> Iterator[tuple[int, TurnKey]]:
-        for turn_id, number, start, ticks in self._turns[: self._added].tolist():
-            yield turn_id, (start, start + ticks, number)
+        return _listed(self._turns[: self._added])
 
     def __getstate__(self) -> tuple[np.ndarray, int]:
         return self._turns[: self._added], self._added
 
     def __setstate__(self, state: tuple[np.ndarray, int]) -> None:
-        self._turns, self._added = resident_zeros(MOST_TURNS, dtype=_TURN), state[1]
-        self._turns[: self._added] = state[0]
+        turns, self._added = state
+        self._turns = resident_zeros(MOST_TURNS, dtype=_TURN)
+        self._turns[: len(turns)] = turns

@@ -1,46 +1,48 @@
 """The whole engine behind one object, with no clock, socket, file or thread."""
 
 import pickle
-from collections.abc import Callable, Iterator
-from typing import BinaryIO
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from edgeidx import events
 from edgeidx.config.settings import Config
 from edgeidx.events import Event, Span, Total
-from edgeidx.indexing.listener import Listener
-from edgeidx.indexing.loudspeaker import Loudspeaker
-from edgeidx.indexing.proceedings import Proceedings
-from edgeidx.indexing.tracker import TIMELINE_TICKS, refill
-from edgeidx.indexing.tuning import Tuning, tuning_for
-from edgeidx.kernels.roster import NO_TICK
-from edgeidx.kernels.timeline import NOBODY
+from edgeidx.evidence.evidence import Evidence
+from edgeidx.evidence.front_end import FrontEnd
+from edgeidx.evidence.source import Source
+from edgeidx.evidence.sources import sources_for
+from edgeidx.evidence.stream import Clock, EvidenceStream
+from edgeidx.indexing.corrections import Corrections, Undo
+from edgeidx.indexing.live_meeting import UPDATE_TICKS, LiveMeeting, SavedMeeting
+from edgeidx.kernels.tables import Tables
 from edgeidx.models.model import Model, load_model
-from edgeidx.timing import DELAY_TICKS, SAMPLE_RATE, STEP_SAMPLES, STEP_SECONDS, STEP_TICKS, TICK_SAMPLES, TICK_SECONDS
+from edgeidx.names import clean_name, tidy
+from edgeidx.timing import SAMPLE_RATE, STEP_SAMPLES, STEP_SECONDS, STEP_TICKS, TICK_SECONDS
+from edgeidx.tracking.timeline import TIMELINE_TICKS
 from edgeidx.voices.gallery import Gallery
-from edgeidx.voices.utterance import UtteranceEncoder
 
-UPDATE_STEPS = 5
 # After this much silence nothing is left undecided, so the rest of a gap can be jumped over.
-GAP_STEPS = TIMELINE_TICKS // STEP_TICKS + UPDATE_STEPS
+GAP_STEPS = (TIMELINE_TICKS + UPDATE_TICKS) // STEP_TICKS
+# A conferencing application that dies after `remote on` must not silence the room for good.
+REMOTE_LAPSE_SECONDS = 600
 _SILENCE = np.zeros(STEP_SAMPLES, np.float32)
 
 
-def _check(samples: np.ndarray) -> None:
-    if samples.ndim != 1 or not (samples.dtype.kind == "f" or samples.dtype == np.int16):
-        raise ValueError(f"expected one channel of floats or int16, not {samples.dtype} of shape {samples.shape}")
-
-
-def _floats(samples: np.ndarray) -> np.ndarray:
-    return samples / 32768 if samples.dtype == np.int16 else samples
+class _Saved(NamedTuple):
+    clock: Clock
+    front_end: Tables
+    meeting: SavedMeeting
+    undos: deque[Undo]
 
 
 class Indexer:
     """Takes 16 kHz mono samples in blocks of any size, and returns the events that they complete.
 
     A meeting begins with speech, or at `start_meeting`. With `one_meeting`, neither silence nor length ends it.
-    `tuning` is for experiments, and takes the place of what the config says of the same things.
+    `sources` takes the place of the model's own sources of evidence.
     """
 
     def __init__(
@@ -48,116 +50,96 @@ class Indexer:
         config: Config | None = None,
         model: Model | None = None,
         one_meeting: bool = False,
-        tuning: Tuning | None = None,
+        sources: Sequence[Source] | None = None,
     ) -> None:
-        self._config = config = config or Config()
-        self._model, self._one_meeting = model or load_model(config.model.path), one_meeting
-        self._tuning = (tuning or tuning_for(config)).packed()
-        self._listener = Listener(self._model, config.speech)
-        self._loudspeaker: Loudspeaker | None = None
-        self._pending, self._filled = np.zeros(STEP_SAMPLES, np.float32), 0
-        self._pending_reference: np.ndarray | None = None
-        self._heard = 0  # ticks of audio that the listener has had
-        self._end = NO_TICK  # the tick at which the input ended
+        self._config = config or Config()
+        self._model = model or load_model(self._config.model.path)
+        self._one_meeting = one_meeting
+        self._front_end = FrontEnd(self._model, sources or sources_for(self._model, self._config.speech))
+        self._stream = EvidenceStream(self._front_end)
         self._gallery: Gallery | None = None
-        self._describe: UtteranceEncoder | None = None
         # Is called as a meeting ends, with a function that gives its final index.
         self.on_index: Callable[[Callable[[], list[Span]]], object] | None = None
-        self._forget(0)
+        self._await_meeting()
 
-    def _forget(self, tick: int, config: Config | None = None) -> None:
-        """Drop every voice, and attend only to what comes from `tick` on."""
-        self._meeting = Proceedings(config or self._config, self._model, self._listener, self._tuning, max(tick, 0))
-        self._keep_time()
-        self._meeting.set_voices(self._gallery, self._describe)
-        self._listener.forget()
+    def _await_meeting(self) -> None:
+        """Drop every voice, and attend only to what comes from now on."""
+        self._stream.forget()
+        self._meeting = LiveMeeting(self._config, self._model, self._front_end.specs, self._stream.clock)
+        self._corrections = Corrections(self._meeting)
+        self.set_voices(self._gallery)
 
     @property
     def position(self) -> float:
         """Seconds of input so far, gaps included."""
-        return (self._heard * TICK_SAMPLES + self._filled) / SAMPLE_RATE
+        return self._stream.clock.seconds
 
     @property
     def slack_seconds(self) -> float:
         """How long input may be left waiting. After a quiet spell, no decision falls due within the latency."""
-        latency = self._config.tracker.latency_seconds
-        is_idle = self._listener.rested_seconds > max(latency - 1, 0) and not self._loudspeaker
+        latency = self._meeting.config.tracker.latency_seconds
+        is_idle = self._front_end.rested_seconds > max(latency - 1, 0)
         return max(latency - 2 * STEP_SECONDS, 0) if is_idle else 0.0
 
     @property
     def in_meeting(self) -> bool:
-        return self._meeting.begun
+        return self._meeting.state.begun
 
     @property
     def meeting_seconds(self) -> float:
-        return self._meeting.ledger.seconds(self.position / TICK_SECONDS) if self.in_meeting else 0.0
+        return self._meeting.state.seconds(self.position / TICK_SECONDS) if self.in_meeting else 0.0
 
     @property
     def label(self) -> str | None:
-        return self._meeting.label
+        return self._meeting.state.label
 
     @property
     def speaker(self) -> str | None:
         """Who has the floor."""
-        ledger = self._meeting.ledger
-        return None if ledger.holder == NOBODY else ledger.id_of(ledger.holder)
+        return self._meeting.state.speaker()
 
     @property
     def speakers_published(self) -> int:
-        return self._meeting.ledger.speakers_published
+        return self._meeting.state.ids.published
+
+    @property
+    def names(self) -> set[str]:
+        """Those that the meeting's speakers have now."""
+        return set(self._meeting.state.names.current().values())
 
     @property
     def remote(self) -> bool:
         """Whether someone is talking through the loudspeaker."""
-        return self._meeting.remote.talking
+        return self._meeting.state.remote.talking
 
     def totals(self) -> list[Total]:
-        return self._meeting.ledger.totals()
+        return self._meeting.state.totals()
 
     def turns(self) -> list[Span]:
         """The meeting's revised index so far."""
-        return self._meeting.ledger.index()
+        return self._meeting.state.index()
 
     def snapshot(self) -> events.Snapshot:
         """What replaying the meeting's events would give."""
-        ledger = self._meeting.ledger
-        return events.Snapshot(
-            start=self.meeting_seconds,
-            label=self.label,
-            speaker=self.speaker,
-            talking=[ledger.id_of(number) for number in ledger.talking],
-            remote=self.remote,
-            names={ledger.id_of(number): name for number, name in ledger.names.items()},
-            merged=dict(ledger.merged),
-            turns=self.turns(),
-        )
+        return self._meeting.state.snapshot(self.meeting_seconds)
 
     def feed(self, samples: np.ndarray, reference: np.ndarray | None = None) -> list[Event]:
         """`samples` is one-dimensional: floats from -1 to 1, or int16. `reference` is what the loudspeaker played."""
         return list(self.stream(samples, reference))
 
     def stream(self, samples: np.ndarray, reference: np.ndarray | None = None) -> Iterator[Event]:
-        """`feed`, but a live decision comes out before the second thoughts that follow it. Take all that it gives."""
-        if self._end != NO_TICK:
-            raise ValueError("this Indexer has finished; make another")
-        _check(samples)
-        if reference is not None:
-            _check(reference)
-            if len(reference) != len(samples):
-                raise ValueError(f"there are {len(samples)} samples, but {len(reference)} of the reference")
-            if self._pending_reference is None:
-                self._pending_reference = np.zeros_like(self._pending)
-                self._loudspeaker = self._loudspeaker or Loudspeaker(self._model, self._listener)
-        used = 0
-        while used < len(samples):
-            count = min(len(samples) - used, STEP_SAMPLES - self._filled)
-            part, place = slice(used, used + count), slice(self._filled, self._filled + count)
-            self._pending[place] = _floats(samples[part])
-            if self._pending_reference is not None:
-                self._pending_reference[place] = 0 if reference is None else _floats(reference[part])
-            used, self._filled = part.stop, place.stop % STEP_SAMPLES
-            if not self._filled:
-                yield from self._step()
+        """`feed`, but a live decision comes out before the revisions that follow it. Take all that it gives."""
+        return self._index(self._stream.feed(samples, reference))
+
+    def _index(self, steps: Iterator[Evidence]) -> Iterator[Event]:
+        for evidence in steps:
+            yield from self._meeting.step(evidence)
+            if self._stream.clock.heard % UPDATE_TICKS == 0:
+                yield from self._end_if_due()
+
+    def finish(self) -> list[Event]:
+        """The input has ended: decide what is left, close the open turn and end the meeting."""
+        return list(self._index(self._stream.finish())) + self._close("stopped")
 
     def gap(self, seconds: float) -> list[Event]:
         """Audio was lost. Time moves on by exactly this much, as if through silence."""
@@ -171,124 +153,107 @@ class Indexer:
         steps, rest = divmod(round(seconds * SAMPLE_RATE), STEP_SAMPLES)
         out = [event for _ in range(min(steps, GAP_STEPS)) for event in self.feed(_SILENCE)]
         jump = max(steps - GAP_STEPS, 0) * STEP_TICKS
-        self._heard, self._meeting.decided = self._heard + jump, self._meeting.decided + jump
-        self._keep_time()
+        self._stream.skip(jump)
+        self._meeting.skip(jump)
         return out + self._end_if_due() + self.feed(_SILENCE[:rest])
 
-    def set_voices(self, gallery: Gallery | None) -> list[Event]:
-        """Recognise these voices from now on. A name that is not among them is withdrawn at once."""
-        self._gallery, self._describe = gallery, (self._describe or UtteranceEncoder(self._model)) if gallery else None
-        return self._meeting.set_voices(gallery, self._describe)
-
     def configure(self, config: Config) -> None:
-        """Thresholds, the latency and the meeting's limits change now, and the tracker's sizes with the next meeting.
+        """Thresholds and the meeting's limits change now; the tracker, its sizes and the latency with the next meeting.
 
         The model and the speech detector never do.
         """
-        self._config, self._tuning[:], before = config, tuning_for(config).packed(), self._meeting
-        if not self.in_meeting and before.config != config:
-            self._forget(before.now)
-            self._meeting.expect(min(before.expected, config.tracker.max_speakers))
+        self._config = config
+        self._meeting.set_thresholds(config)
+        if not self.in_meeting and self._meeting.config != config:
+            expected = min(self._meeting.state.expected, config.tracker.max_speakers)
+            self._await_meeting()
+            self.expect_speakers(expected)
 
     def start_meeting(self) -> list[Event]:
         """Begin a meeting now, unless one is under way."""
-        return [] if self.in_meeting else self._meeting.begin(self._meeting.decided)
+        return [] if self.in_meeting else self._meeting.begin()
 
     def new_meeting(self, label: str | None = None) -> list[Event]:
         """End the meeting and begin another, unless it has this label already, or has none and nobody has spoken."""
+        label = tidy(label or "") or None
         if self.in_meeting and self.label == label and (label or not self.speaker):
             return []
-        out = self.end_meeting()
-        return out + self._meeting.begin(self._meeting.decided, label)
+        ended = self.end_meeting()
+        return ended + self._meeting.begin(label)
 
     def end_meeting(self) -> list[Event]:
         return self._close("command") if self.in_meeting else []
 
-    def name(self, speaker: str, name: str | None) -> list[Event]:
-        """Until the meeting ends, and whatever known voice they sound like. Two ids with one name are merged."""
-        return self._meeting.name(speaker, name)
-
-    def withdraw_names(self) -> list[Event]:
-        """Those that were given, and those of known voices, which are no longer recognised."""
-        self._gallery = self._describe = None
-        return self._meeting.withdraw_names()
-
-    def merge(self, speaker: str, into: str) -> list[Event]:
-        return self._meeting.merge(speaker, into)
-
-    def expect_speakers(self, count: int) -> None:
-        """Keep this meeting, or else the next, to so many speakers. 0 is as many as there are."""
-        self._meeting.expect(count)
-
-    def set_remote(self, talking: bool) -> None:
-        """While this holds, all speech is the loudspeaker's. It lapses with the meeting."""
-        self._loudspeaker = self._loudspeaker or Loudspeaker(self._model, self._listener)
-        self._loudspeaker.told = talking
-
-    def finish(self) -> list[Event]:
-        """The input has ended: decide what is left, close the open turn and end the meeting."""
-        end, out = self._heard + self._filled // TICK_SAMPLES, list[Event]()
-        self._end = min(self._end, end)
-        while self._heard - DELAY_TICKS <= self._end:
-            if self._pending_reference is not None:
-                self._pending_reference[self._filled :] = 0
-            self._pending[self._filled :], self._filled = 0, 0
-            out += self._step()
-        return out + self._close("stopped")
-
-    def save(self, file: BinaryIO) -> None:
-        """The meeting's voices and turns, without any audio, for `restore` in the same release."""
-        told = bool(self._loudspeaker and self._loudspeaker.told)
-        state = self._meeting.config, self._heard, self._filled, told, self._listener.memory, self._meeting.state()
-        pickle.dump(state, file, pickle.HIGHEST_PROTOCOL)
-
-    def restore(self, file: BinaryIO) -> None:
-        """Carry a saved meeting on. This unpickles, so give it only what you saved yourself."""
-        config, self._heard, self._filled, told, memory, state = pickle.load(file)
-        refill(self._listener.memory, memory)
-        self._pending[:] = 0
-        self._forget(0, config)
-        self._meeting.restore(state)
-        self._meeting.ledger.skip_turn_ids()
-        if told:
-            self.set_remote(True)
-
-    def _keep_time(self) -> None:
-        self._meeting.now, self._meeting.heard = self._heard - DELAY_TICKS, min(self._heard, self._end)
-
-    def _step(self) -> Iterator[Event]:
-        listener, meeting = self._listener, self._meeting
-        listener.hear(self._pending)
-        self._heard += STEP_TICKS
-        self._keep_time()
-        if self._loudspeaker:
-            yield from meeting.note_remote(self._loudspeaker.step(self._pending_reference))
-        listener.describe()
-        listener.silence_outside(meeting.first_tick - self._heard, self._end - self._heard)
-        is_update = self._heard // STEP_TICKS % UPDATE_STEPS == 0
-        meeting.step(reconsider=is_update)
-        # The next chance to decide is a step away, so all that would be late by then is decided now.
-        latency_ticks = int(self._config.tracker.latency_seconds / TICK_SECONDS + 1e-6)
-        yield from meeting.decide(min(self._heard + STEP_TICKS - latency_ticks, self._end), self._end)
-        if is_update:
-            yield from meeting.update() + self._end_if_due()
-
     def _end_if_due(self) -> list[Event]:
-        limits, meeting = self._config.meetings, self._meeting
-        if self.in_meeting and not self._one_meeting:
-            silent_ticks = 0 if meeting.ledger.talking else self._heard - meeting.last_speech
-            if silent_ticks >= limits.silence_minutes * 60 / TICK_SECONDS:
-                return self._close("silence")
-            if self._heard - meeting.ledger.origin >= limits.max_hours * 3600 / TICK_SECONDS:
-                return self._close("length")
+        if self._one_meeting or not self.in_meeting:
+            return []
+        limits, state, heard = self._config.meetings, self._meeting.state, self._stream.clock.heard
+        silent_ticks = 0 if state.talking else heard - state.last_speech
+        if silent_ticks >= limits.silence_minutes * 60 / TICK_SECONDS:
+            return self._close("silence")
+        if heard - state.turns.origin >= limits.max_hours * 3600 / TICK_SECONDS:
+            return self._close("length")
         return []
 
     def _close(self, reason: events.Reason) -> list[Event]:
-        now = self._heard - DELAY_TICKS
-        out = self._meeting.conclude(min(now, self._end), reason)
+        out = self._meeting.conclude(reason)
         if self.in_meeting and self.on_index:
             self.on_index(self.turns)
-        if self._loudspeaker:
-            self._loudspeaker.told = False
-        self._forget(now)
+        self.set_remote(False)
+        self._await_meeting()
         return out
+
+    def set_voices(self, gallery: Gallery | None) -> list[Event]:
+        """Recognise these voices from now on. One that is no longer among them loses its name, even if given."""
+        self._gallery = gallery
+        forgotten = self._meeting.state.names.enrol(gallery.names if gallery else ())
+        out = [event for name in forgotten for event in self.withdraw_name(name)]
+        return out + self._meeting.set_voices(gallery)
+
+    def name(self, speaker: str, name: str | None) -> list[Event]:
+        """Until the meeting ends, and whatever known voice they sound like. A name that is taken moves to them."""
+        return self._corrections.name(speaker, clean_name(name) if name else None)
+
+    def withdraw_name(self, name: str) -> list[Event]:
+        """From whoever has it, and from what `undo` would bring back."""
+        return self._corrections.withdraw(name)
+
+    def withdraw_names(self) -> list[Event]:
+        """Those that were given, and those of known voices, which are no longer recognised."""
+        return self._corrections.withdraw(None) + self.set_voices(None)
+
+    def merge(self, speaker: str, into: str) -> list[Event]:
+        return self._corrections.merge(speaker, into)
+
+    def expect_speakers(self, count: int) -> list[Event]:
+        """Keep this meeting, or else the next, to so many speakers. 0 is as many as there are.
+
+        The most alike are merged now, but never two who have different names.
+        """
+        return self._corrections.expect(count)
+
+    def undo(self) -> list[Event]:
+        """Take back the latest `name`, `merge` or `expect_speakers` that has not been taken back."""
+        return self._corrections.undo()
+
+    def set_remote(self, talking: bool) -> None:
+        """While this holds, all speech is the loudspeaker's. It lapses with the meeting, or after ten minutes."""
+        self._stream.mark_remote(round(REMOTE_LAPSE_SECONDS / TICK_SECONDS) if talking else 0)
+
+    def save(self, file: BinaryIO) -> None:
+        """The meeting's voices and turns, without any audio, for `restore` with the same release and model."""
+        saved = _Saved(self._stream.clock, self._front_end.state(), self._meeting.save(), self._corrections.history)
+        pickle.dump(saved, file, pickle.HIGHEST_PROTOCOL)
+
+    def restore(self, file: BinaryIO) -> None:
+        """Carry a saved meeting on. This unpickles, so give it only what you saved yourself."""
+        saved: _Saved = pickle.load(file)
+        meeting = LiveMeeting(saved.meeting.config, self._model, self._front_end.specs, saved.clock)
+        meeting.restore(saved.meeting)
+        meeting.set_thresholds(self._config)
+        meeting.set_voices(self._gallery)
+        self._front_end.forget()
+        self._front_end.restore(saved.front_end)
+        self._stream.resume(saved.clock)
+        self._meeting = meeting
+        self._corrections = Corrections(meeting, saved.undos)

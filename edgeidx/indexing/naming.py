@@ -1,88 +1,80 @@
-"""Gives a meeting's speakers the names of known voices, once it is sure."""
+"""Who has which name in a meeting. No name is given or withdrawn anywhere else."""
 
-import numpy as np
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from edgeidx.indexing.listener import Listener, block_speech
-from edgeidx.indexing.tracker import Tracker
-from edgeidx.kernels.roster import find
-from edgeidx.kernels.timeline import NOBODY
-from edgeidx.timing import STEP_TICKS
-from edgeidx.voices.gallery import Gallery, Match
-from edgeidx.voices.utterance import CHUNK_FRAMES, Utterance, UtteranceEncoder
+from edgeidx.names import name_key
+from edgeidx.voices.gallery import Match
 
-# Enough for a segment to be settled and finished before its frames are overwritten.
-RING_TICKS = 150
-# A speaker's older speech fades, so that a wrong start is outgrown.
-MEMORY_SECONDS = 30.0
-# After that much, only one chunk in so many is examined.
-LATER_CHUNKS = 5
-# A name that has been given stays until its score falls this far below the threshold.
+# A recognised name stays until its score falls this far below the threshold.
 HYSTERESIS = 0.1
 
 
-class Namer:
-    def __init__(self, describe: UtteranceEncoder, listener: Listener, tracker: Tracker, start: int) -> None:
-        self._describe, self._listener, self._tracker = describe, listener, tracker
-        self._mel = np.zeros((RING_TICKS, *listener.block_mel.shape[1:]), np.float32)
-        self._spoken, self._taken = np.zeros(RING_TICKS, bool), start
-        self._waiting: dict[int, np.ndarray] = {}
-        self._heard: dict[int, Utterance] = {}
-        self._chunks: dict[int, int] = {}
-
-    def listen(self, now: int) -> None:
-        """Keep the block that ends at tick `now`."""
-        ticks = np.arange(now - STEP_TICKS, now) % RING_TICKS
-        evidence = self._listener.evidence
-        self._mel[ticks] = self._listener.block_mel
-        self._spoken[ticks] = block_speech(evidence.activity) & evidence.clean
-
-    def _gather(self, now: int) -> None:
-        """Share the newly finished segments' frames out among their speakers."""
-        segments = self._tracker.roster.segments[: self._tracker.roster.counts[0]["segments"]]
-        for start, end, first, second, _ in segments[np.searchsorted(segments["start"], self._taken) :].tolist():
-            if end == segments[-1]["end"] and now - start < RING_TICKS // 2:
-                break  # it may still grow
-            ticks, self._taken = np.arange(max(start, now - RING_TICKS), end) % RING_TICKS, end
-            if second == NOBODY:
-                frames = self._mel[ticks[self._spoken[ticks]]].reshape(-1, self._mel.shape[2])
-                self._waiting[first] = np.concatenate([self._waiting.get(first, frames[:0]), frames])
-
-    def _examine(self, number: int) -> bool:
-        mel, before = self._waiting.pop(number), self._heard.get(number)
-        self._chunks[number] = self._chunks.get(number, 0) + 1
-        if before and before.seconds >= MEMORY_SECONDS and self._chunks[number] % LATER_CHUNKS:
-            return False
-        fresh = self._describe(mel)
-        if before:
-            kept = min(MEMORY_SECONDS / before.seconds, 1)
-            frames = np.concatenate([before.frames, fresh.frames])[-2 * CHUNK_FRAMES :]
-            fresh = Utterance(kept * before.vectors + fresh.vectors, kept * before.seconds + fresh.seconds, frames)
-        self._heard[number] = fresh
-        return True
-
-    def update(self, now: int, gallery: Gallery, everyone: bool = False) -> dict[int, Match]:
-        """Matches for the speakers of whom more has been heard, or for `everyone` who has been."""
-        self._gather(now)
-        present = self._tracker.roster.speakers["number"][: self._tracker.roster.counts[0]["speakers"]].tolist()
-        for table in (self._waiting, self._heard, self._chunks):
-            for merged in table.keys() - present:
-                del table[merged]
-        ready = [number for number, mel in self._waiting.items() if len(mel) >= CHUNK_FRAMES]
-        examined = list(filter(self._examine, ready))
-        return {number: gallery.match(self._heard[number]) for number in (self._heard if everyone else examined)}
+class Naming(NamedTuple):
+    name: str | None = None
+    given: bool = False  # by a command, which outranks a known voice even if it left the speaker unnamed
 
 
-def chosen_name(match: Match, current: str | None, threshold: float) -> str | None:
-    """A wrong name is worse than none."""
-    return match.name if match.sure or (match.name == current and match.score >= threshold - HYSTERESIS) else None
+@dataclass
+class Names:
+    """Speakers are the tracker's numbers. Each method that changes names returns the speakers whom it renamed."""
 
+    _namings: dict[int, Naming] = field(default_factory=dict)
+    _enrolled: set[str] = field(default_factory=set)  # the keys of the known voices' names
 
-def note_people(tracker: Tracker, names: dict[int, str]) -> None:
-    """Tell the tracker who is who: two speakers with one name are joined, and two with different names never are."""
-    roster, holders = tracker.roster, dict[str, int]()
-    speakers = roster.speakers[: roster.counts[0]["speakers"]]
-    for number in speakers["number"][np.argsort(-speakers["seconds"], kind="stable")].tolist():
-        holder = holders.setdefault(names[number], number) if number in names else NOBODY
-        roster.speakers["person"][find(roster, number)] = holder
-        if holder not in (NOBODY, number):
-            tracker.join(number, holder)
+    def of(self, number: int) -> str | None:
+        return self.naming_of(number).name
+
+    def naming_of(self, number: int) -> Naming:
+        return self._namings.get(number, Naming())
+
+    def current(self) -> dict[int, str]:
+        return {number: naming.name for number, naming in self._namings.items() if naming.name}
+
+    def people(self) -> dict[int, str]:
+        """For each named speaker, a key that they share only with those who are the same person."""
+        return {number: name_key(name) for number, name in self.current().items()}
+
+    def holders(self, name: str) -> list[int]:
+        return [number for number, key in self.people().items() if key == name_key(name)]
+
+    def _set(self, number: int, naming: Naming) -> list[int]:
+        renamed = [number] if naming.name != self.of(number) else []
+        self._namings[number] = naming
+        return renamed
+
+    def _clear(self, numbers: Iterable[int]) -> list[int]:
+        return [renamed for number in list(numbers) for renamed in self._set(number, Naming())]
+
+    def assign(self, number: int, naming: Naming) -> list[int]:
+        """Whoever had this name loses it."""
+        others = set(self.holders(naming.name)) - {number} if naming.name else ()
+        return self._clear(others) + self._set(number, naming)
+
+    def recognise(self, number: int, match: Match, threshold: float) -> list[int]:
+        """A wrong name is worse than none, and a name that was given to someone else is theirs."""
+        if self.naming_of(number).given:
+            return []
+        still_fits = match.name == self.of(number) and match.score >= threshold - HYSTERESIS
+        is_taken = any(self._namings[holder].given for holder in self.holders(match.name))
+        return self._set(number, Naming(match.name if (match.sure or still_fits) and not is_taken else None))
+
+    def inherit(self, absorbed: int, survivor: int | None) -> list[int]:
+        """The absorbed speaker's name passes on, unless the survivor has as good a claim to their own."""
+        naming = self._namings.pop(absorbed, Naming())
+        if survivor is None or not naming.name:
+            return []
+        own = self.naming_of(survivor)
+        return self._set(survivor, naming) if (naming.given, True) > (own.given, bool(own.name)) else []
+
+    def withdraw(self, name: str) -> list[int]:
+        return self._clear(self.holders(name))
+
+    def withdraw_all(self) -> list[int]:
+        return self._clear(self._namings)
+
+    def enrol(self, names: Iterable[str]) -> set[str]:
+        """These are the known voices now. Returns the names to withdraw: of those who were known, and are not."""
+        before, self._enrolled = self._enrolled, set(map(name_key, names))
+        return before - self._enrolled

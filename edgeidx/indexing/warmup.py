@@ -2,37 +2,43 @@
 
 import numpy as np
 
-from edgeidx.indexing.indexer import UPDATE_STEPS, Indexer
-from edgeidx.kernels.echo import new_echo, weigh_echo
+from edgeidx.config.settings import Config, Speech
+from edgeidx.evidence.front_end import FrontEnd
+from edgeidx.evidence.sources import sources_for
+from edgeidx.indexing.indexer import Indexer
+from edgeidx.indexing.live_meeting import UPDATE_TICKS
 from edgeidx.kernels.glr import glr, glr_plan
-from edgeidx.kernels.roster import admit, drop_segments, find, merge, new_roster, reassign, record
-from edgeidx.kernels.tdnn import embed, voice_network
-from edgeidx.kernels.timeline import Timeline, advance, bridge_pauses
 from edgeidx.models.features import cepstra, cepstral_transform
 from edgeidx.models.model import Model
-from edgeidx.timing import STEP_FRAMES, STEP_SAMPLES, STEP_TICKS
+from edgeidx.timing import STEP_FRAMES, STEP_TICKS, TICK_SAMPLES
+from edgeidx.tracking.online.tracker import OnlineTracker
+from edgeidx.tracking.table import admit, drop_segments, reassign, record
+from edgeidx.tracking.timeline import NOBODY, advance, bridge_pauses
 
 
 def warm_up(model: Model) -> None:
     """Whatever the config, as a reload can change that."""
+    silence = np.zeros(UPDATE_TICKS * TICK_SAMPLES, np.float32)
     indexer = Indexer(model=model)
     indexer.start_meeting()
-    indexer.feed(np.zeros(UPDATE_STEPS * STEP_SAMPLES, np.float32))
+    indexer.feed(silence, silence)
     indexer.finish()
+    front_end = FrontEnd(model, sources_for(model, Speech(detector="energy")))
+    front_end.process(silence)
 
-    roster, timeline = new_roster(2, 1, 16), Timeline(np.zeros((STEP_TICKS, 2), np.int64), np.zeros(STEP_TICKS))
-    admit(roster)
-    admit(roster)
-    record(roster, 0, 1, 0, roster.voices[0], 0.0)
-    reassign(roster, 0, 2, timeline, STEP_TICKS)
-    merge(roster, find(roster, 1), find(roster, 2), timeline)
-    drop_segments(roster, 0)
+    # What only commands, a full table and the paper's tracker call.
+    tracker = OnlineTracker(Config().tracker, front_end.specs, model.constants)
+    table, timeline = tracker.table, tracker.timeline
+    admit(table)
+    admit(table)
+    record(table, 0, 1, NOBODY, table.centroids[0], 0.0)
+    reassign(table, 0, 2, timeline, STEP_TICKS)
+    tracker.similarity(1, 2)
+    tracker.part(tracker.join(2, 1), 1, STEP_TICKS)
+    drop_segments(table, 0)
     advance(timeline)
     bridge_pauses(timeline.talkers, 0, 0)
 
     mel = np.zeros((STEP_FRAMES, model.features.mel_bands), np.float32)
     glr(mel, 1, glr_plan(len(mel), 1, 0, 0))
-    weigh_echo(mel, mel, new_echo(model.features.mel_bands), np.zeros((1, 2), np.float32))
-    vectors = np.zeros((STEP_TICKS, model.voice_network["output"].shape[1]), np.float32)
-    embed(voice_network(model.packed_voice), mel, vectors)
-    model.background.mixture.statistics(cepstra(mel, model.features, cepstral_transform(model.features)))
+    model.ubm.mixture.statistics(cepstra(mel, model.features, cepstral_transform(model.features)))

@@ -1,1 +1,1 @@
-"""numba kernels: float32 arrays in, arrays out, no allocation and no bounds checks."""
+"""Mathematics as numba kernels: float32 arrays in, arrays out, no allocation and no bounds checks."""

@@ -25,7 +25,7 @@ from edgeidx.files import replacing
 
 # Of one kernel: for each of its signatures, and for a few releases or kinds of CPU that share the folder.
 KEPT_VERSIONS = 24
-_PACKAGE_PARENT = Path(__file__).parents[2]
+_KERNEL_IMPORT = re.compile(r"^from (edgeidx\.(?:(?:kernels|evidence|tracking)\.[\w.]+|timing)) import", re.MULTILINE)
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 log = logging.getLogger(__name__)
@@ -35,9 +35,9 @@ compiled: dict[Path, bool] = {}
 
 @functools.cache
 def _fingerprint(module: str) -> str:
-    """A hash of a module and of the kernels and timing that it imports, however indirectly."""
-    source = (_PACKAGE_PARENT / f"{module.replace('.', '/')}.py").read_text(encoding="utf-8")
-    imported = re.findall(r"^from (edgeidx\.(?:kernels\.\w+|timing)) import", source, re.MULTILINE)
+    """A hash of a module and of the modules with kernels or their constants that it imports, however indirectly."""
+    source = Path(str(sys.modules[module].__file__)).read_text(encoding="utf-8")
+    imported = _KERNEL_IMPORT.findall(source)
     return hashlib.sha256("".join([source, *map(_fingerprint, imported)]).encode()).hexdigest()
 
 

@@ -70,10 +70,8 @@ def voice_network(packed: Weights) -> VoiceNetwork:
 
 
 def activity_network(packed: Weights) -> ActivityNetwork:
-    size, maps = (
-        _inputs(packed["hidden"]),
-        (packed["gates"], packed["memory_gates"], packed["hidden"], packed["output"]),
-    )
+    size = _inputs(packed["hidden"])
+    maps = packed["gates"], packed["memory_gates"], packed["hidden"], packed["output"]
     state = aligned_zeros(STEP_TICKS, 4 * size), aligned_zeros(_inputs(packed["memory_gates"])), aligned_zeros(size)
     scores = aligned_zeros(1, len(packed["output"]) * WIDTH)
     return ActivityNetwork(*_stack(packed), *maps, *state, aligned_zeros(1, size), scores)
@@ -93,7 +91,7 @@ def _convolve(layers: tuple[Layer, ...], mel: np.ndarray, top: np.ndarray) -> No
 
 @kernel
 def embed(network: VoiceNetwork, mel: np.ndarray, out: np.ndarray) -> None:
-    """A voice vector for each tick of one step's log-mel."""
+    """From one step's `mel` (20, bands), an embedding for each tick in `out` (5, size)."""
     _convolve(network.layers, mel, network.top)
     affine(network.top, 1, network.output, -np.inf, out)
 
@@ -107,7 +105,8 @@ def _tanh(x: np.ndarray) -> np.ndarray:
 def detect(network: ActivityNetwork, mel: np.ndarray, levels: np.ndarray, out: np.ndarray) -> None:
     """The probabilities of nobody, one talker and several, for the latest ticks, oldest first.
 
-    `out` reaches back further than this step: the network answers again for ticks that it now knows more of.
+    `mel` is (20, bands) and `levels` (5, 3).
+    `out` (ticks, 3) reaches back further than this step: the network answers again for ticks that it now knows more of.
     """
     _convolve(network.layers, mel, network.top)
     affine(network.top, 1, network.input_gates, -np.inf, network.gates)
@@ -127,5 +126,6 @@ def detect(network: ActivityNetwork, mel: np.ndarray, levels: np.ndarray, out: n
     for back in range(len(out)):
         one = np.exp(min(scores[1, back] - scores[0, back], 30))
         several = np.exp(min(scores[2, back] - scores[0, back], 30))
-        row, odds = out[len(out) - 1 - back], 1 + one + several
-        row[0], row[1], row[2] = 1 / odds, one / odds, several / odds
+        row = out[len(out) - 1 - back]
+        total = 1 + one + several
+        row[0], row[1], row[2] = 1 / total, one / total, several / total

@@ -1,1 +1,1 @@
-"""Models of voices: the background model, and speakers adapted from it."""
+"""The model file and its parts: the UBM, speakers adapted from it, and the tracker's constants."""

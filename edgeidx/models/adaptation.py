@@ -1,4 +1,4 @@
-"""Ways to turn the background model into one speaker's, from little speech."""
+"""Ways to turn the UBM into one speaker's, from little speech."""
 
 import numpy as np
 
@@ -27,12 +27,10 @@ def em_step(mixture: Mixture, statistics: Statistics) -> Mixture:
     return Mixture(weights / weights.sum(), mixture.means, (scatter + weight * mixture.variances) / (counts + weight))
 
 
-def finest_partition(background: Ubm, statistics: Statistics, class_frames: float) -> Partition:
+def finest_partition(ubm: Ubm, statistics: Statistics, class_frames: float) -> Partition:
     """The finest one in which every class has this many frames, or else the one with a single class."""
-    enough = [
-        each for each in background.partitions if np.bincount(each.classes, statistics.counts).min() >= class_frames
-    ]
-    return enough[-1] if enough else background.partitions[0]
+    enough = [each for each in ubm.partitions if np.bincount(each.classes, statistics.counts).min() >= class_frames]
+    return enough[-1] if enough else ubm.partitions[0]
 
 
 def mled(mixture: Mixture, partition: Partition, statistics: Statistics, prior_weight: float) -> Mixture:
@@ -53,11 +51,11 @@ def mled(mixture: Mixture, partition: Partition, statistics: Statistics, prior_w
     return mixture.with_means(means)
 
 
-def rc_mes(background: Ubm, frames: np.ndarray, statistics: Statistics, settings: Adaptation) -> Mixture:
+def rc_mes(ubm: Ubm, frames: np.ndarray, statistics: Statistics, settings: Adaptation) -> Mixture:
     """Fu and Zhang's speaker model: eigenvoices within each regression class, then one EM step."""
-    partition = finest_partition(background, statistics, settings.class_seconds / FRAME_SECONDS)
+    partition = finest_partition(ubm, statistics, settings.class_seconds / FRAME_SECONDS)
     for _ in range(MLED_ITERATIONS):
-        speaker = mled(background.mixture, partition, statistics, settings.prior_weight)
+        speaker = mled(ubm.mixture, partition, statistics, settings.prior_weight)
         statistics = speaker.statistics(frames)
     return em_step(speaker, statistics)
 
@@ -85,9 +83,9 @@ def plain_gmm(frames: np.ndarray, features: int) -> Mixture:
     return mixture
 
 
-def adapt(method: Method, background: Ubm, frames: np.ndarray, statistics: Statistics, settings: Adaptation) -> Mixture:
-    """A speaker's model by any method. `statistics` are those of `frames` under the background model."""
-    mixture = background.mixture
+def adapt(method: Method, ubm: Ubm, frames: np.ndarray, statistics: Statistics, settings: Adaptation) -> Mixture:
+    """A speaker's model by any method. `statistics` are those of `frames` under the UBM."""
+    mixture = ubm.mixture
     match method:
         case "map":
             return map_means(mixture, statistics)
@@ -96,8 +94,8 @@ def adapt(method: Method, background: Ubm, frames: np.ndarray, statistics: Stati
         case "mllr-map":
             return map_means(mllr(mixture, statistics), statistics)
         case "eigenvoices":
-            return mled(mixture, background.partitions[0], statistics, settings.prior_weight)
+            return mled(mixture, ubm.partitions[0], statistics, settings.prior_weight)
         case "rc-mes":
-            return rc_mes(background, frames, statistics, settings)
+            return rc_mes(ubm, frames, statistics, settings)
         case "gmm":
             return plain_gmm(frames, mixture.means.shape[1])

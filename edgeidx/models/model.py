@@ -1,7 +1,7 @@
 """The model file: NumPy arrays in a zip, read without pickle."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -12,10 +12,13 @@ from edgeidx.config.settings import Features
 from edgeidx.errors import ModelError
 from edgeidx.files import replacing
 from edgeidx.kernels.tdnn import Weights, pack_network
+from edgeidx.models import validation
+from edgeidx.models.constants import Constants
 from edgeidx.models.mixture import Mixture
 from edgeidx.models.ubm import Partition, Ubm
 
-FORMAT_VERSION = 1
+# Format 1 had no constants.
+FORMAT_VERSION = 2
 _NETWORKS = ("voice", "recognition", "activity")
 BUNDLED = Path(__file__).parents[1] / "data" / "model.npz"
 
@@ -23,10 +26,21 @@ BUNDLED = Path(__file__).parents[1] / "data" / "model.npz"
 @dataclass(frozen=True)
 class Model:
     features: Features
-    background: Ubm
+    ubm: Ubm
     voice_network: dict[str, np.ndarray]
     recognition_network: dict[str, np.ndarray]
     activity_network: dict[str, np.ndarray]
+    constants: Constants = field(default_factory=Constants)
+
+    @property
+    def voice_size(self) -> int:
+        """Of the voice network's embedding, and the recognition network's."""
+        return self.voice_network["output"].shape[1]
+
+    @property
+    def activity_ticks(self) -> int:
+        """How many of the latest ticks the activity network speaks of."""
+        return self.activity_network["output"].shape[1] // 3
 
     @cached_property
     def packed_voice(self) -> Weights:
@@ -44,25 +58,26 @@ class Model:
     def digest(self) -> str:
         """What was worked out under one model is worthless under another."""
         digest = hashlib.sha256(msgspec.json.encode(self.features))
-        mixture, networks = self.background.mixture, (getattr(self, f"{name}_network") for name in _NETWORKS)
-        for array in (mixture.means, self.background.discriminant, *(a for each in networks for a in each.values())):
+        weights = [array for name in _NETWORKS for array in getattr(self, f"{name}_network").values()]
+        for array in (self.ubm.mixture.means, self.ubm.discriminant, *weights):
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
 
 def save_model(model: Model, path: Path) -> None:
     """The large arrays are stored at half precision, which does not change the accuracy."""
-    background, mixture = model.background, model.background.mixture
+    ubm, mixture = model.ubm, model.ubm.mixture
     arrays = {
         "version": np.array(FORMAT_VERSION),
         "features": np.frombuffer(msgspec.json.encode(model.features), np.uint8),
+        "constants": np.frombuffer(msgspec.json.encode(model.constants), np.uint8),
         "weights": mixture.weights,
         "means": mixture.means,
         "variances": mixture.variances,
-        "discriminant": background.discriminant,
-        "classes": np.array([partition.classes for partition in background.partitions]),
+        "discriminant": ubm.discriminant,
+        "classes": np.array([partition.classes for partition in ubm.partitions]),
     }
-    for level, partition in enumerate(background.partitions):
+    for level, partition in enumerate(ubm.partitions):
         arrays[f"eigenvoices.{level}"] = partition.eigenvoices.astype(np.float16)
     for network in _NETWORKS:
         weights = getattr(model, f"{network}_network")
@@ -73,18 +88,21 @@ def save_model(model: Model, path: Path) -> None:
         np.savez_compressed(file, allow_pickle=False, **arrays)
 
 
-def _assemble(arrays: dict[str, np.ndarray]) -> Model:
+def _assemble(arrays: dict[str, np.ndarray], version: int) -> Model:
     def part(prefix: str) -> dict[str, np.ndarray]:
         return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
     mixture = Mixture(arrays["weights"], arrays["means"], arrays["variances"])
     partitions = [Partition(classes, arrays[f"eigenvoices.{level}"]) for level, classes in enumerate(arrays["classes"])]
     features = msgspec.json.decode(arrays["features"].tobytes(), type=Features)
-    return Model(
-        features,
-        Ubm(mixture, partitions, arrays["discriminant"]),
-        *(part(f"{network}.") for network in _NETWORKS),
-    )
+    constants = Constants() if version == 1 else msgspec.json.decode(arrays["constants"].tobytes(), type=Constants)
+    ubm = Ubm(mixture, partitions, arrays["discriminant"])
+    voice, recognition, activity = (part(f"{network}.") for network in _NETWORKS)
+    validation.check_ubm(ubm, features)
+    validation.check_voice_networks(voice, recognition, features.mel_bands)
+    validation.check_activity_network(activity, features.mel_bands)
+    validation.check_constants(constants)
+    return Model(features, ubm, voice, recognition, activity, constants)
 
 
 def load_model(path: str | Path = "") -> Model:
@@ -92,8 +110,8 @@ def load_model(path: str | Path = "") -> Model:
     path = Path(path or BUNDLED)
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-            if (version := int(stored["version"])) == FORMAT_VERSION:
-                return _assemble(dict(stored))
+            if (version := int(stored["version"])) in (1, FORMAT_VERSION):
+                return _assemble(dict(stored), version)
     except OSError as error:
         raise ModelError(f"{path}: cannot read the model: {error.strerror}") from error
     except Exception as error:  # zipfile, zlib and NumPy raise a dozen types between them, depending on the byte

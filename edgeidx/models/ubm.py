@@ -1,4 +1,4 @@
-"""The background model: phone Gaussians, their regression classes, and each class's eigenvoices."""
+"""The universal background model (UBM): phone Gaussians, their regression classes, and each class's eigenvoices."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,7 +39,7 @@ class Ubm:
 
     @cached_property
     def voice_basis(self) -> np.ndarray:
-        """What `kernels.gmm.project` needs to turn statistics into a short voice vector."""
+        """What `kernels.gmm.project` needs to turn statistics into an embedding: (Gaussians, features, size)."""
         finest, deviations = self.partitions[-1], np.sqrt(self.mixture.variances)[:, :, None]
         directions = self.discriminant.reshape(-1, finest.eigenvoices.shape[2], self.discriminant.shape[1])
         basis = aligned_zeros(*self.mixture.means.shape, self.discriminant.shape[1])

@@ -15,7 +15,7 @@ from edgeidx.service.stamper import Calendar
 # Between saves while turns are published, and while none are. A new id, name or meeting is saved at once.
 LEAST_SECONDS = 1.0
 MOST_SECONDS = 10.0
-_AT_ONCE = (events.MeetingStart, events.SpeakerMerge, events.SpeakerNamed)
+_AT_ONCE = (events.MeetingStart, events.SpeakerMerge, events.SpeakerUnmerge, events.SpeakerNamed)
 _SOON = (events.Turn, events.TurnRevise, events.SpeakerChange)
 # A draft of the log costs more as the meeting grows, so it waits for this long for each of its turns.
 DRAFT_SECONDS_A_TURN = 0.01

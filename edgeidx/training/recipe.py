@@ -41,7 +41,7 @@ def train(
     _check_kept_parts(features, base.features, parts)
     corpus, plan, model = load_corpus(rows, work, progress), plan_for(features), replace(base, features=features)
     if "background" in parts:
-        model = replace(model, background=BackgroundTrainer(corpus, settings, seeded(), progress).train())
+        model = replace(model, ubm=BackgroundTrainer(corpus, settings, seeded(), progress).train())
     if "voice" in parts:
         trainer = VoiceTrainer(corpus, plan, seeded(), progress)
         model = replace(model, voice_network=trainer.voice_network(settings.voice_steps))

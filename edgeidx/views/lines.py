@@ -41,6 +41,8 @@ def describe(event: Event) -> str | None:
             text = f"{_who(event.speaker, event.name)} has the floor (confidence {event.confidence:.2f})"
         case events.SpeakerMerge():
             text = f"{event.speaker} is the same person as {event.into}"
+        case events.SpeakerUnmerge():
+            text = f"{event.speaker} is not {event.into} after all"
         case events.SpeakerNamed():
             text = f"{event.speaker} is {event.name or 'no longer named'}"
         case events.Gap():

@@ -37,7 +37,7 @@ class Match(NamedTuple):
 
 def _directed(utterance: Utterance) -> np.ndarray:
     """Scaled so that a product of two is the cosine that the voices would have if fully known."""
-    directions = utterance.vectors / (np.linalg.norm(utterance.vectors, axis=1, keepdims=True) + 1e-9)
+    directions = utterance.embeddings / (np.linalg.norm(utterance.embeddings, axis=1, keepdims=True) + 1e-9)
     return (directions * np.sqrt(NETWORK_SHARES * (1 + YOUNG_SECONDS / utterance.seconds))).ravel()
 
 
@@ -48,13 +48,13 @@ def mce_samples(mixture: Mixture, pieces: list[Statistics]) -> mce.Samples:
     return mce.Samples(np.array(counts, np.float32), np.array(sums, np.float32).reshape(len(pieces), -1))
 
 
-def speaker_models(utterances: Iterable[Utterance], background: Ubm, config: Config) -> list[Mixture]:
+def speaker_models(utterances: Iterable[Utterance], ubm: Ubm, config: Config) -> list[Mixture]:
     """Adapt a model to each, then train them against each other. Both use the same statistics."""
-    settings, mixture, models, samples = config.voices, background.mixture, [], []
+    settings, mixture, models, samples = config.voices, ubm.mixture, [], []
     for _, _, frames in utterances:
         parts = np.array_split(frames, np.clip(len(frames) // SAMPLE_FRAMES, 1, MOST_SAMPLES))
         pieces = [mixture.statistics(part) for part in parts]
-        models.append(adapt(settings.adaptation, background, frames, reduce(add, pieces), config.adaptation))
+        models.append(adapt(settings.adaptation, ubm, frames, reduce(add, pieces), config.adaptation))
         samples.append(mce_samples(mixture, pieces))
     if not models or settings.refinement == "none" or settings.adaptation == "gmm":
         return models
@@ -74,11 +74,11 @@ class Gallery:
     vectors: np.ndarray
     directions: np.ndarray  # for the tracker, which has only the voice network
     mixtures: list[np.ndarray]  # packed; none if the GMMs have no weight
-    background: Mixture
+    ubm: Mixture
     settings: Voices
 
     @classmethod
-    def build(cls, voices: Iterable[tuple[str, Utterance]], background: Ubm, config: Config) -> "Gallery":
+    def build(cls, voices: Iterable[tuple[str, Utterance]], ubm: Ubm, config: Config) -> "Gallery":
         """Each utterance is dropped before the next is read, as hundreds would not fit in a small box's memory."""
         names, vectors, learnt = [], [], []
 
@@ -86,21 +86,21 @@ class Gallery:
             for name, utterance in voices:
                 names.append(name)
                 vectors.append(_directed(utterance))
-                learnt.append(utterance.vectors[1] / np.linalg.norm(utterance.vectors[1]))
+                learnt.append(utterance.embeddings[1] / np.linalg.norm(utterance.embeddings[1]))
                 yield utterance
 
         utterances = noted()
-        models = speaker_models(utterances, background, config) if config.voices.gmm_weight else []
+        models = speaker_models(utterances, ubm, config) if config.voices.gmm_weight else []
         deque(utterances, 0)
         tables = np.array(vectors), np.array(learnt, np.float32), [model.packed for model in models]
-        return cls(names, *tables, background.mixture, config.voices)
+        return cls(names, *tables, ubm.mixture, config.voices)
 
     def only(self, names: Container[str]) -> "Gallery | None":
         """A stopgap while a gallery of just these voices is built."""
         kept = [index for index, name in enumerate(self.names) if name in names]
         mixtures = [self.mixtures[index] for index in kept if self.mixtures]
         tables = [self.names[index] for index in kept], self.vectors[kept], self.directions[kept], mixtures
-        return Gallery(*tables, self.background, self.settings) if kept else None
+        return Gallery(*tables, self.ubm, self.settings) if kept else None
 
     def _scores(self, utterance: Utterance) -> tuple[np.ndarray, np.ndarray]:
         scores, weight = self.vectors @ _directed(utterance), self.settings.gmm_weight
@@ -108,7 +108,7 @@ class Gallery:
         scores = (1 - weight) * scores[chosen]
         if weight:
             likelihoods = np.array([score(self.mixtures[index], utterance.frames).mean() for index in chosen])
-            ratios = likelihoods - self.background.log_likelihoods(utterance.frames).mean()
+            ratios = likelihoods - self.ubm.log_likelihoods(utterance.frames).mean()
             scores += weight * (RATIO_ZERO + RATIO_SLOPE * ratios)
         return chosen, scores - CROWD_PENALTY * np.log2(max(len(self.names) / 20, 1))
 

@@ -10,9 +10,9 @@ from edgeidx.config.release import release_digest
 from edgeidx.config.settings import Config
 from edgeidx.errors import VoiceError
 from edgeidx.files import replacing
-from edgeidx.indexing.enrolment import FEWEST_FRAMES, speech_in
 from edgeidx.models.model import Model
 from edgeidx.voices.gallery import Gallery
+from edgeidx.voices.speech import FEWEST_FRAMES, speech_in
 from edgeidx.voices.store import Version, VoiceStore
 from edgeidx.voices.utterance import Utterance, UtteranceEncoder
 
@@ -53,7 +53,7 @@ class GalleryLoader:
                 mixtures = [stored[f"arr_{index}"] for index in range(stored["mixtures"])]
                 tables = stored["names"].tolist(), stored["vectors"], stored["directions"], mixtures
                 faults += stored["faults"].tolist()
-                return Gallery(*tables, self._model.background.mixture, self._config.voices)
+                return Gallery(*tables, self._model.ubm.mixture, self._config.voices)
         return None
 
     def _keep(self, gallery: Gallery, versions: list[Version], faults: list[str]) -> None:
@@ -74,7 +74,7 @@ class GalleryLoader:
             fill_cache()
             gallery = self._cached(versions, faults)
         if not gallery and versions:
-            gallery = Gallery.build(self._read(faults), self._model.background, self._config)
+            gallery = Gallery.build(self._read(faults), self._model.ubm, self._config)
             if is_slow:
                 self._keep(gallery, versions, faults)
         # A voice may have been forgotten while the cache was made, or its file deleted by hand.

@@ -18,7 +18,7 @@ from edgeidx.config.settings import Voices
 from edgeidx.errors import VoiceError
 from edgeidx.files import PARTIAL_SUFFIX, replacing, sync_folder
 from edgeidx.limits import ENROLMENT_SECONDS
-from edgeidx.names import clean_name
+from edgeidx.names import stored_name
 from edgeidx.timing import SAMPLE_RATE
 
 FORMAT_VERSION = 1
@@ -61,7 +61,7 @@ def read_voice(path: Path) -> Voice:
                 raise VoiceError(f"{path}: holds more than the {ENROLMENT_SECONDS} s that a voice may have")
             if stored["version"] != FORMAT_VERSION:
                 raise VoiceError(f"{path}: voice format {stored['version']} needs a later edgeidx")
-            return Voice(clean_name(str(stored["name"])), stored["pcm"].astype(np.int16, casting="equiv").ravel())
+            return Voice(stored_name(str(stored["name"])), stored["pcm"].astype(np.int16, casting="equiv").ravel())
     except OSError as error:
         raise VoiceError(f"{path}: {error.strerror}") from None
     except VoiceError:
@@ -73,7 +73,7 @@ def read_voice(path: Path) -> Voice:
 def name_key(name: str) -> str:
     """Equal for names that are one name. Even what may not be a name has one, so that it can be forgotten."""
     with suppress(VoiceError):
-        name = clean_name(name)
+        name = stored_name(name)
     return name.casefold()
 
 

@@ -15,9 +15,9 @@ CHUNK_FRAMES = 300
 
 
 class Utterance(NamedTuple):
-    vectors: np.ndarray  # the recognition network's, then the voice network's; those of two utterances add up
+    embeddings: np.ndarray  # (2, size) the recognition network's, then the voice network's; two utterances' add up
     seconds: float
-    frames: np.ndarray  # for the GMMs
+    frames: np.ndarray  # (frames, columns) of cepstra, for the GMMs
 
 
 class UtteranceEncoder:
@@ -27,7 +27,7 @@ class UtteranceEncoder:
         self._features, self._transform = model.features, cepstral_transform(model.features)
         self._recognition, self._voice = voice_network(model.packed_recognition), voice_network(model.packed_voice)
         self._embed = steady(embed)  # the recognition network is the voice network, trained further
-        self._size = model.voice_network["output"].shape[1]
+        self._size = model.voice_size
 
     def _direction(self, network: VoiceNetwork, mel: np.ndarray) -> np.ndarray:
         frames = np.pad(mel, ((0, -len(mel) % STEP_FRAMES), (0, 0)), "wrap")

@@ -57,6 +57,6 @@ def test_only_the_spans_of_a_uem_are_scored(recording, tmp_path, model):
     kept = [turn for turn in read_labels(tmp_path / "demo.rttm") if turn.start < 14 or 40 < turn.end < 60]
     (tmp_path / "part.txt").write_text("".join(f"{start}\t{end}\t{who}\n" for start, end, who in kept))
     (tmp_path / "demo.uem").write_text("demo 1 0 14\ndemo 1 40 47\n")
-    (example,) = read_examples(pair_up([tmp_path / "demo.ogg"], tmp_path / "part.txt"), Config().audio, model)
+    (example,) = read_examples(pair_up([tmp_path / "demo.ogg"], tmp_path / "part.txt"), Config(), model)
     assert (example.scored(held_out=False), example.scored(held_out=True)) == ([(0, 14)], [(40, 47)])
     assert max(error([example], model, Config(), held_out) for held_out in (False, True)) < 30

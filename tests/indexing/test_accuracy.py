@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 import soundfile
 
-from bench.accuracy import PAPER, measure
+from bench.accuracy import PAPER
 from bench.conditions import CONDITIONS
-from bench.running import Labelled, read_set, replay, run
+from bench.running import Labelled, run
+from bench.stored import Stored, measure, stored_set
 from edgeidx.config.settings import Config
+from edgeidx.evaluation.replay import index_of
 from edgeidx.events import SpeakerChange
 from edgeidx.formats.labels import read_labels
 
@@ -19,23 +21,24 @@ TURNS = read_labels(Path(__file__).parents[1] / "demo.rttm")
 @pytest.mark.parametrize(
     ("name", "der", "change_f"), [("real/ami", 30, 0.58), ("staged/near", 15.5, 0.79), ("staged/table", 17, 0.74)]
 )
-def test_meetings(data, name, der, change_f):
-    live, revised = measure(read_set(data / name), Config())
+def test_meetings(data, model, name, der, change_f):
+    live, revised = measure(stored_set(data / name, model, None), Config(), model)
     assert revised["DER"] < live["DER"] < der
     assert live["change F"] > change_f
     assert live["who F"] > live["change F"] - 0.1
 
 
-def test_the_papers_recipe_tells_speakers_apart(data):
+def test_the_papers_recipe_tells_speakers_apart(data, model):
     """One id for everybody would score above 50 here."""
-    live, _ = measure([Labelled.read(data / "real/ami/ES2002a_0120_0720.flac")], PAPER)
+    live, _ = measure([Stored.of(Labelled.read(data / "real/ami/ES2002a_0120_0720.flac"), PAPER, model)], PAPER, model)
     assert live["DER"] < 42
     assert live["change F"] > 0.4
 
 
 @pytest.mark.parametrize("condition", CONDITIONS)
-def test_worse_conditions_cost_little(demo, condition):
-    live, revised = measure([CONDITIONS[condition](Labelled(demo, TURNS, [(0, len(demo) / 16000)]))], Config())
+def test_worse_conditions_cost_little(demo, model, condition):
+    worse = CONDITIONS[condition](Labelled(demo, TURNS, [(0, len(demo) / 16000)]))
+    live, revised = measure([Stored.of(worse, Config(), model)], Config(), model)
     assert (revised["count"], revised["ghosts"]) == (0, 0)
     assert live["DER"] < 12
 
@@ -56,4 +59,4 @@ def test_room_noise_has_no_speakers(data, model):
     audio = np.concatenate(
         [np.resize(noise / noise.std() * gain, 40 * 16000) for noise in noises for gain in (0.001, 0.05, 0)]
     )
-    assert replay(run(audio, Config(), model), live=True) == []
+    assert index_of(run(audio, Config(), model), live=True) == []

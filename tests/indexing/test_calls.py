@@ -3,8 +3,8 @@ import pytest
 import soundfile
 from scipy.signal import fftconvolve
 
-from bench.running import replay
 from edgeidx.cli import main
+from edgeidx.evaluation.replay import index_of
 from edgeidx.formats.labels import read_labels
 from edgeidx.indexing.indexer import Indexer
 
@@ -43,7 +43,7 @@ def test_without_a_reference_the_far_end_is_a_third_person(call, model):
 @pytest.mark.parametrize("live", [True, False])
 def test_echo_is_remote_and_someone_who_talks_over_it_keeps_their_id(call, model, live):
     indexer = Indexer(model=model)
-    index = replay(indexer.start_meeting() + indexer.feed(*call) + indexer.finish(), live)
+    index = index_of(indexer.start_meeting() + indexer.feed(*call) + indexer.finish(), live)
     assert {turn.speaker for turn in index} == {"remote", "S1", "S2"}
     for start, end in ((1, 7), (14, 19), (33, 39), (46, 49)):
         assert seconds_of(index, "remote", start, end) > end - start - 0.6
@@ -53,7 +53,7 @@ def test_echo_is_remote_and_someone_who_talks_over_it_keeps_their_id(call, model
 
 def test_nothing_is_learnt_while_the_loudspeaker_talks(call, model):
     def voices():
-        return indexer._meeting.tracker.roster.speakers["seconds"].sum()
+        return indexer._meeting.tracker.table.speakers["seconds"].sum()
 
     indexer = Indexer(model=model)
     indexer.feed(*(side[: 34 * RATE] for side in call))

@@ -7,11 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from invariants import check_invariants, of
 
-from bench.running import replay, run
+from bench.running import run
 from bench.scoring import figures, tally
 from edgeidx import events
 from edgeidx.config import load_config, parse_config
 from edgeidx.config.settings import Config
+from edgeidx.evaluation.replay import index_of
 from edgeidx.evaluation.scoring import within
 from edgeidx.formats.labels import read_labels
 from edgeidx.indexing.indexer import Indexer
@@ -33,8 +34,8 @@ def whole(demo, model):
 
 def test_the_demo_has_three_speakers(whole):
     assert len(whole[-1].totals) == 3
-    assert figures(tally(TRUTH, replay(whole, live=True))[0])["DER"] < 10
-    assert figures(tally(TRUTH, replay(whole, live=False))[0])["who F"] == 1
+    assert figures(tally(TRUTH, index_of(whole, live=True))[0])["DER"] < 10
+    assert figures(tally(TRUTH, index_of(whole, live=False))[0])["who F"] == 1
 
 
 @settings(max_examples=8)
@@ -57,11 +58,11 @@ def test_the_stream_is_consistent_on_real_speech(meeting, model, name):
 @pytest.mark.parametrize("name", CONFIGS)
 def test_live_labels_are_causal(meeting, model, name):
     config = CONFIGS[name]
-    full = replay(run(meeting[: 100 * 16000], config, model), live=True)
+    full = index_of(run(meeting[: 100 * 16000], config, model), live=True)
     for cut in (20.01, 41.3, 55.59, 72.2, 88.77):
         stream = run(meeting[: int(cut * 16000)], config, model)
         settled = [(0, cut - config.tracker.latency_seconds)]
-        assert sorted(within(replay(stream, live=True), settled)) == sorted(within(full, settled))
+        assert sorted(within(index_of(stream, live=True), settled)) == sorted(within(full, settled))
         check_invariants(stream, config.tracker.latency_seconds)
 
 

@@ -27,8 +27,14 @@ ACTIONS = st.one_of(
     st.tuples(st.just("set_remote"), st.booleans()),
     st.tuples(st.just("new_meeting"), st.sampled_from([None, "booked"])),
     st.tuples(st.just("configure"), st.sampled_from([0.5, 1, 3])),
+    st.just(("undo",)),
+    st.tuples(st.just("undo")),
     st.just(("crash",)),
 )
+
+
+def names(meeting):
+    return {speaker: name for speaker, name in meeting.names.items() if name and speaker not in meeting.merged}
 
 
 def index(meeting):
@@ -67,6 +73,8 @@ def test_the_stream_adds_up_and_a_snapshot_is_its_sum(demo, model, method, actio
                 follower.speaker,
                 follower.talking,
             )
+            assert names(joiner) == names(follower)
+            assert len(set(names(joiner).values())) == len(names(joiner))
     stream += indexer.finish()
     edges = [at for at, event in enumerate(stream) if isinstance(event, events.MeetingStart | events.MeetingEnd)]
     assert [stream[at].kind for at in edges] == ["meeting.start", "meeting.end"] * (len(edges) // 2)

@@ -24,7 +24,7 @@ def exact_statistics(mixture, frames):
 
 
 def test_mled_recovers_a_voice_from_each_partitions_eigenspace(model):
-    background = model.background
+    background = model.ubm
     for partition in background.partitions:
         speaker = in_eigenspace(background, partition, np.random.default_rng(0))
         found = mled(background.mixture, partition, exact_statistics(speaker, 1000), prior_weight=0)
@@ -32,21 +32,21 @@ def test_mled_recovers_a_voice_from_each_partitions_eigenspace(model):
 
 
 def test_more_speech_chooses_a_finer_partition(model):
-    background = model.background
+    background = model.ubm
     chosen = [finest_partition(background, exact_statistics(background.mixture, n), 50) for n in (10, 1000, 10**5)]
     classes = [len(partition.members) for partition in chosen]
     assert classes[0] == 1 < classes[1] < classes[2] == 8
 
 
 def test_map_moves_half_way_when_the_data_weighs_as_much_as_the_prior(model):
-    prior = model.background.mixture
+    prior = model.ubm.mixture
     counts = np.full(len(prior.weights), 8.0)
     found = map_means(prior, Statistics(counts, counts[:, None] * (prior.means + 2), prior.means), relevance=8)
     np.testing.assert_allclose(found.means, prior.means + 1)
 
 
 def test_rc_mes_learns_more_from_three_seconds_than_map(model):
-    background, rng = model.background, np.random.default_rng(0)
+    background, rng = model.ubm, np.random.default_rng(0)
     speaker = in_eigenspace(background, background.partitions[0], rng)
     heard, unheard = sample(speaker, 300, rng), sample(speaker, 3000, rng)
     adapted = rc_mes(background, heard, background.mixture.statistics(heard), Adaptation())
@@ -58,7 +58,7 @@ def test_rc_mes_learns_more_from_three_seconds_than_map(model):
 
 
 def test_mllr_recovers_a_linear_transform_of_the_means(model):
-    mixture, rng = model.background.mixture, np.random.default_rng(0)
+    mixture, rng = model.ubm.mixture, np.random.default_rng(0)
     size = mixture.means.shape[1]
     speaker = mixture.with_means(
         mixture.means @ (np.eye(size) + rng.normal(0, 0.1, (size, size))) + rng.normal(size=size)

@@ -2,14 +2,13 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench.running import replay
 from bench.scoring import floor_changes
+from edgeidx.evaluation.replay import index_of
 from edgeidx.events import SpeakerChange
-from edgeidx.indexing.ledger import Decision, Ledger
-from edgeidx.indexing.tuning import Tuning
-from edgeidx.kernels.floor import decide, new_floor
-from edgeidx.kernels.roster import new_roster
-from edgeidx.kernels.timeline import Timeline
+from edgeidx.indexing.state import Decision, MeetingState
+from edgeidx.models.constants import Constants
+from edgeidx.tracking.floor import decide, new_floor
+from edgeidx.tracking.timeline import Timeline
 
 stretches = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3), st.integers(1, 30)), min_size=1, max_size=25)
 
@@ -23,15 +22,15 @@ def play(opinions, latency=25, late_share=0.05):
     """The tracker's opinion alternates between those given, as if it kept changing its mind."""
     end = min(map(len, opinions))
     padded = [np.pad(each[:end], ((40, 60), (0, 0))) for each in opinions]
-    floor, ledger, events, decided = new_floor(40), Ledger(new_roster(4, 8, 16)), [], 0
+    floor, state, events, decided = new_floor(40), MeetingState(decided=0, last_speech=0), [], 0
     for step, heard in enumerate(range(5, end + latency, 5)):
         now, stop = heard - 3, min(heard + 5 - latency, end)
         timeline = Timeline(padded[step % len(padded)][now : now + 40], np.ones(40))
-        count = decide(timeline, now, decided, stop, end, floor, Tuning(late_share=late_share).packed())
+        count = decide(timeline, now, decided, stop, end, floor, Constants(late_share=late_share).packed())
         for decision in floor.decisions[:count].tolist():
-            events += ledger.announce(Decision(*decision), heard)
+            events += state.announce(Decision(*decision), heard)
         decided = max(decided, stop)
-    return events + ledger.announce(Decision(end), end)
+    return events + state.announce(Decision(end), end)
 
 
 def announced(events):
@@ -44,14 +43,14 @@ def test_announcements_are_exactly_the_floor_changes_of_what_was_shown(runs, lat
     events = play([opinion(each) for each in runs], latency, late_share)
     # A reader of RTTM adds start and length, so two turns that end together could come out in either order.
     for error in (0, 1e-9):
-        shown = [turn._replace(end=turn.end + error * turn.start) for turn in replay(events, live=True)]
+        shown = [turn._replace(end=turn.end + error * turn.start) for turn in index_of(events, live=True)]
         assert announced(events) == [(turn.start, turn.speaker) for turn in floor_changes(shown)]
 
 
 def test_a_backchannel_is_shown_but_does_not_take_the_floor():
     events = play([opinion([(1, 0, 50), (2, 1, 15), (1, 0, 50), (0, 0, 20), (2, 0, 8), (0, 0, 20), (1, 0, 30)])])
     assert announced(events) == [(0, "S1")]
-    assert [(turn.start, turn.end) for turn in replay(events, live=True) if turn.speaker == "S2"] == [
+    assert [(turn.start, turn.end) for turn in index_of(events, live=True) if turn.speaker == "S2"] == [
         (2, 2.6),
         (5.4, 5.72),
     ]

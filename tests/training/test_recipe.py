@@ -62,12 +62,12 @@ def train(folder, name, *options):
 
 def test_a_trained_model_with_the_papers_features_runs_and_follows_its_seed(folder, demo):
     model = train(folder, "whole.npz")
-    assert model.background.mixture.means.shape[1] == 26
-    assert [len(partition.members) for partition in model.background.partitions] == [1, 2]
+    assert model.ubm.mixture.means.shape[1] == 26
+    assert [len(partition.members) for partition in model.ubm.partitions] == [1, 2]
     assert run(demo[:80000], Config(), model)[-1].start == 5
     again, other = (train(folder, "part.npz", "--only", "background", "--seed", seed) for seed in "01")
-    np.testing.assert_array_equal(again.background.discriminant, model.background.discriminant)
-    assert not np.array_equal(other.background.discriminant, model.background.discriminant)
+    np.testing.assert_array_equal(again.ubm.discriminant, model.ubm.discriminant)
+    assert not np.array_equal(other.ubm.discriminant, model.ubm.discriminant)
     np.testing.assert_array_equal(again.voice_network["output"], load_model().voice_network["output"])
 
 

@@ -22,7 +22,6 @@ from edgeidx.config.places import DEMO_RECORDING
 from edgeidx.config.settings import Config, Method, Voices
 from edgeidx.events import SpeakerChange, SpeakerMerge, SpeakerNamed
 from edgeidx.formats.labels import read_labels
-from edgeidx.indexing.enrolment import speech_in
 from edgeidx.models.mixture import Mixture
 from edgeidx.models.model import save_model
 from edgeidx.models.ubm import Partition, Ubm
@@ -30,6 +29,7 @@ from edgeidx.service.voices import VoiceWatcher
 from edgeidx.voices.fingerprint import COPY_LIKENESS, fingerprint, likeness
 from edgeidx.voices.loader import GalleryLoader
 from edgeidx.voices.store import Voice, VoiceStore, read_voice, voice_file
+from edgeidx.voices.speech import speech_in
 from edgeidx.voices.utterance import UtteranceEncoder
 
 TURNS = read_labels(Path(__file__).parents[1] / "demo.rttm")
@@ -317,7 +317,7 @@ def test_a_damaged_voice_is_named_and_the_rest_still_work(cli, clips, store):
 def test_voices_are_rebuilt_under_another_model(cli, clips, model, tmp_path):
     """The other model has half the Gaussians, and its networks' outputs lie in another space."""
     enrol(cli, clips)
-    old, turn = model.background, np.linalg.qr(np.random.default_rng(0).normal(size=(128, 128)))[0]
+    old, turn = model.ubm, np.linalg.qr(np.random.default_rng(0).normal(size=(128, 128)))[0]
     mixture = Mixture(
         old.mixture.weights[::2] / old.mixture.weights[::2].sum(), old.mixture.means[::2], old.mixture.variances[::2]
     )
@@ -326,9 +326,7 @@ def test_voices_are_rebuilt_under_another_model(cli, clips, model, tmp_path):
         name: getattr(model, name) | {"output": getattr(model, name)["output"] @ turn}
         for name in ("voice_network", "recognition_network")
     }
-    save_model(
-        replace(model, background=Ubm(mixture, partitions, old.discriminant), **networks), tmp_path / "later.npz"
-    )
+    save_model(replace(model, ubm=Ubm(mixture, partitions, old.discriminant), **networks), tmp_path / "later.npz")
     (tmp_path / "later.toml").write_text("model.path = 'later.npz'")
     before, after = identified(cli, clips), identified(cli, clips, "--config", tmp_path / "later.toml")
     assert before[0] == after[0] == list(LATER)

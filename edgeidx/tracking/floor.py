@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edgeidx.kernels.jit import helper, kernel
-from edgeidx.kernels.timeline import NOBODY, Timeline
+from edgeidx.tracking.timeline import NOBODY, Timeline
 
 TURN_TICKS = 13
 PAUSE_TICKS = 8
@@ -28,9 +28,9 @@ _HOLDER, _BEFORE = 0, 1
 
 
 class Floor(NamedTuple):
-    turns: np.ndarray  # the latest turn of the holder, of the holder before, and of recent others
-    state: np.ndarray
-    decisions: np.ndarray
+    turns: np.ndarray  # of TURN: the latest of the holder, of the holder before, and of recent others
+    state: np.ndarray  # (1,) of STATE
+    decisions: np.ndarray  # of DECISION, which each call of `decide` overwrites
 
 
 def new_floor(most_ticks: int) -> Floor:
@@ -62,17 +62,17 @@ def _turn_end(talkers: np.ndarray, at: int, speaker: int) -> int:
 
 
 @helper
-def _takes_floor(talkers: np.ndarray, at: int, speaker: int, holder: int, ticks_left: int, tuning: Any) -> bool:
+def _takes_floor(talkers: np.ndarray, at: int, speaker: int, holder: int, ticks_left: int, constants: Any) -> bool:
     end, holder_end = _turn_end(talkers, at, speaker), _turn_end(talkers, at, holder)
     goes_on = end == len(talkers)
     if ticks_left < TURN_TICKS or (end - at < TURN_TICKS and not goes_on):
         return False
-    if end > holder_end + tuning.lead_ticks or holder_end == at:
+    if end > holder_end + constants.lead_ticks or holder_end == at:
         return True
     louder = 0
     while louder < len(talkers) and talkers[-1 - louder, 0] == speaker:
         louder += 1
-    return goes_on and louder >= tuning.alone_ticks
+    return goes_on and louder >= constants.alone_ticks
 
 
 @helper
@@ -98,21 +98,23 @@ def _spare(turns: np.ndarray) -> int:
 
 
 @helper
-def _claim(floor: Floor, speaker: int, tick: int, tuning: Any) -> bool:
+def _claim(floor: Floor, speaker: int, tick: int, constants: Any) -> bool:
     """Give `speaker` the floor, unless they are part way through a turn and that cannot be announced late."""
     turns, state = floor.turns, floor.state[0]
     index, start = _open_turn(turns, speaker, tick), tick
     if index >= 0:
         start = turns[index].start
-        affordable = state.late + 1 <= tuning.late_share * (state.changes + 1)
+        affordable = state.late + 1 <= constants.late_share * (state.changes + 1)
         if not (affordable and state.changed_at < start < tick - WORTH_BEING_LATE_TICKS):
             return False
-        state.late, turns[index].last = state.late + 1, _LONG_AGO
+        state.late += 1
+        turns[index].last = _LONG_AGO
     for source, target in ((_BEFORE, _spare(turns)), (_HOLDER, _BEFORE)):
         _start_turn(turns, target, turns[source].speaker, turns[source].start, turns[source].last)
     # The debt to the turn's minimum length is recorded as ticks that are already spoken for.
     _start_turn(turns, _HOLDER, speaker, start, max(start + TURN_TICKS - 1, tick))
-    state.changes, state.changed_at = state.changes + 1, start
+    state.changes += 1
+    state.changed_at = start
     return True
 
 
@@ -140,7 +142,7 @@ def _is_covering(floor: Floor, tick: int) -> bool:
 
 @helper
 def _mean_confidence(timeline: Timeline, at: int, speaker: int) -> float:
-    """Ticks in which the speaker is only the second talker count as even odds."""
+    """Ticks in which the speaker is only the second talker count as one half."""
     total, ticks = 0.0, 0
     for ahead in range(at, min(at + 2 * TURN_TICKS, len(timeline.talkers))):
         if _talks(timeline.talkers, ahead, speaker):
@@ -150,30 +152,38 @@ def _mean_confidence(timeline: Timeline, at: int, speaker: int) -> float:
 
 
 @kernel
-def decide(timeline: Timeline, now: int, start: int, stop: int, end: int, floor: Floor, tunings: np.ndarray) -> int:
+def decide(timeline: Timeline, now: int, start: int, stop: int, end: int, floor: Floor, packed: np.ndarray) -> int:
     """Decide ticks `start` to `stop` of a timeline that reaches `now`.
 
     `end` is where the meeting ends, or far away if that is not known. Returns how many decisions it wrote.
     """
-    talkers, turns, state, tuning, count = timeline.talkers, floor.turns, floor.state[0], tunings[0], 0
+    talkers, constants = timeline.talkers, packed[0]
+    turns, state = floor.turns, floor.state[0]
     holder = turns[_HOLDER]
+    count = 0
     for tick in range(start, stop):
-        at, confidence, claimant = len(talkers) - now + tick, -1.0, NOBODY
+        at = len(talkers) - now + tick
+        confidence = -1.0
+        claimant = NOBODY
         for speaker in (talkers[at, 1], talkers[at, 0]):
             if speaker not in (NOBODY, holder.speaker) and _takes_floor(
-                talkers, at, speaker, holder.speaker, end - tick, tuning
+                talkers, at, speaker, holder.speaker, end - tick, constants
             ):
                 claimant = speaker
         owed = holder.speaker != NOBODY and (holder.last >= tick or turns[_BEFORE].last >= holder.last == tick - 1)
         owed |= claimant != state.second and _is_covering(floor, tick)
-        if claimant != NOBODY and not owed and _claim(floor, claimant, tick, tuning):
-            confidence, claimant, owed = _mean_confidence(timeline, at, claimant), NOBODY, True
+        if claimant != NOBODY and not owed and _claim(floor, claimant, tick, constants):
+            confidence = _mean_confidence(timeline, at, claimant)
+            claimant = NOBODY
+            owed = True
         wanted = _talks(talkers, at, holder.speaker)
         holder_talks = wanted or owed or (holder.last == tick - 1 and claimant != NOBODY)
         if holder_talks:
             holder.start = tick if tick - holder.last > PAUSE_TICKS else holder.start
             holder.last = max(holder.last, tick)
-        first, second, covers = holder.speaker if holder_talks else NOBODY, NOBODY, wanted and tick + 1 < end
+        first = holder.speaker if holder_talks else NOBODY
+        second = NOBODY
+        covers = wanted and tick + 1 < end
         for speaker in (talkers[at, 0], talkers[at, 1]):
             if (
                 second == NOBODY
@@ -182,7 +192,8 @@ def decide(timeline: Timeline, now: int, start: int, stop: int, end: int, floor:
             ):
                 first, second = (speaker, NOBODY) if first == NOBODY else (first, speaker)
         if first != state.first or second != state.second or confidence >= 0:
-            state.first, state.second, decision = first, second, floor.decisions[count]
+            state.first, state.second = first, second
+            decision = floor.decisions[count]
             decision.tick, decision.first, decision.second = tick, first, second
             decision.changed_at, decision.confidence = state.changed_at, confidence
             count += 1

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edgeidx.kernels.jit import helper, kernel
-from edgeidx.kernels.timeline import NOBODY
+from edgeidx.tracking.timeline import NOBODY
 
 
 @helper

@@ -9,13 +9,19 @@ from edgeidx.kernels.jit import kernel
 from edgeidx.timing import STEP_TICKS
 
 NOBODY = 0
+# Longer than the longest latency.
+TIMELINE_TICKS = 130
 
 
 class Timeline(NamedTuple):
     """Oldest first."""
 
     talkers: np.ndarray  # (ticks, 2) speaker numbers, the louder first
-    confidence: np.ndarray
+    confidence: np.ndarray  # (ticks,) the chance that the first is right
+
+
+def new_timeline() -> Timeline:
+    return Timeline(np.zeros((TIMELINE_TICKS, 2), np.int64), np.zeros(TIMELINE_TICKS))
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""From evidence to who talks when: the speaker table, the two trackers and the floor."""

@@ -1,0 +1,1 @@
+"""The default tracker: an HMM over the latest blocks, and reclustering every second."""

@@ -1,0 +1,63 @@
+"""Who the second talker is, and whether there is one."""
+
+from typing import Any
+
+import numpy as np
+
+from edgeidx.kernels.hmm import Hmm
+from edgeidx.kernels.jit import helper
+from edgeidx.timing import STEP_SECONDS, STEP_TICKS
+from edgeidx.tracking.online.similarity import cosine
+from edgeidx.tracking.online.window import Window
+from edgeidx.tracking.table import SpeakerTable
+
+
+@helper
+def _nearness(window: Window, table: SpeakerTable, hmm: Hmm, block: int, k: int, now: int, constants: Any) -> float:
+    """From 0 to 1: does speaker `k` talk alone near this block? Most overlap is where a turn changes hands."""
+    blocks, nearest = len(window.blocks), 0.0
+    if k < table.counts[0].speakers:
+        nearest = np.exp(
+            (blocks - block - (now - table.speakers[k].last_tick) / STEP_TICKS) / constants.overlap_nearby_blocks
+        )
+    for other in range(blocks):
+        talks = hmm.posteriors[other, k] * min(3 * window.blocks[other].seconds / STEP_SECONDS, 1.0)
+        nearest = max(nearest, talks * np.exp(-abs(other - block) / constants.overlap_nearby_blocks))
+    return nearest
+
+
+@helper
+def _residue(window: Window, table: SpeakerTable, block: int, k: int, first: int) -> float:
+    """How much of speaker `k`'s voice is left around this block once the first talker's is taken out."""
+    shared, residue = cosine(table.centroids[k], table.centroids[first]), 0.0
+    for other in range(max(block - 1, 0), min(block + 2, len(window.blocks))):
+        residue += (0.5 if other == block else 0.25) * (
+            window.similarities[other, k] - shared * window.similarities[other, first]
+        )
+    return residue / np.sqrt(1.001 - shared**2)
+
+
+@helper
+def second_talker(
+    window: Window,
+    table: SpeakerTable,
+    hmm: Hmm,
+    block: int,
+    first: int,
+    states: int,
+    before: np.ndarray,
+    now: int,
+    constants: Any,
+) -> tuple[int, float]:
+    """The likeliest one's row, and the logit that they add to the detectors'. `before` talked just earlier."""
+    chosen, highest = first, -np.inf
+    for k in range(states):
+        if k != first:
+            logit = constants.overlap_logit + constants.overlap_prior_logit * np.log(hmm.prior[k])
+            logit += constants.overlap_nearby_logit * _nearness(window, table, hmm, block, k, now, constants)
+            logit += constants.overlap_going_on_logit * (table.speakers[k].number in (before[0], before[1]))
+            if max(k, first) < table.counts[0].speakers:
+                logit += constants.overlap_residue_logit * _residue(window, table, block, k, first)
+            if logit > highest:
+                chosen, highest = k, logit
+    return chosen, highest

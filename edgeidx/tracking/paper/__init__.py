@@ -1,0 +1,1 @@
+"""Fu and Zhang's tracker."""
