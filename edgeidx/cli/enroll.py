@@ -11,14 +11,14 @@ from edgeidx.audio.borrowing import Excerpt, listen
 from edgeidx.audio.convert import Converter
 from edgeidx.audio.levels import decibels, power_of
 from edgeidx.config.settings import Audio, Config
+from edgeidx.enrolment.admission import admit
+from edgeidx.enrolment.takes import Take
 from edgeidx.errors import VoiceError
 from edgeidx.limits import ENROLMENT_SECONDS
 from edgeidx.models.model import load_model
 from edgeidx.names import clean_name
 from edgeidx.views.dashboard import level_meter
-from edgeidx.voices.admission import admit
 from edgeidx.voices.store import Voice, VoiceStore
-from edgeidx.voices.takes import Take
 
 PROMPT = """\
 Recording for {seconds:g} s. Talk alone, from your usual seat and in your usual voice. You could read this:

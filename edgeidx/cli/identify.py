@@ -3,6 +3,7 @@ from pathlib import Path
 
 from edgeidx.cli import complain
 from edgeidx.config.settings import Config
+from edgeidx.enrolment.takes import Take
 from edgeidx.errors import AudioError, VoiceError
 from edgeidx.limits import ENROLMENT_SECONDS
 from edgeidx.models.model import load_model
@@ -10,7 +11,6 @@ from edgeidx.names import UNKNOWN
 from edgeidx.voices.loader import GalleryLoader
 from edgeidx.voices.speech import FEWEST_FRAMES, speech_in
 from edgeidx.voices.store import VoiceStore
-from edgeidx.voices.takes import Take
 from edgeidx.voices.utterance import UtteranceEncoder
 
 

@@ -35,8 +35,8 @@ def _export(name: str, target: Path, store: VoiceStore, arguments: argparse.Name
 
 def _import(source: Path, store: VoiceStore, replace: bool, config: Config) -> None:
     # These load the engine, which listing and exporting do not need.
+    from edgeidx.enrolment.admission import admit
     from edgeidx.models.model import load_model
-    from edgeidx.voices.admission import admit
 
     voice = read_voice(source)
     if not replace:

@@ -20,16 +20,16 @@ from edgeidx.cli import main
 from edgeidx.config import parse_config
 from edgeidx.config.places import DEMO_RECORDING
 from edgeidx.config.settings import Config, Method, Voices
+from edgeidx.enrolment.fingerprint import COPY_LIKENESS, fingerprint, likeness
 from edgeidx.events import SpeakerChange, SpeakerMerge, SpeakerNamed
 from edgeidx.formats.labels import read_labels
 from edgeidx.models.mixture import Mixture
 from edgeidx.models.model import save_model
 from edgeidx.models.ubm import Partition, Ubm
 from edgeidx.service.voices import VoiceWatcher
-from edgeidx.voices.fingerprint import COPY_LIKENESS, fingerprint, likeness
 from edgeidx.voices.loader import GalleryLoader
-from edgeidx.voices.store import Voice, VoiceStore, read_voice, voice_file
 from edgeidx.voices.speech import speech_in
+from edgeidx.voices.store import Voice, VoiceStore, read_voice, voice_file
 from edgeidx.voices.utterance import UtteranceEncoder
 
 TURNS = read_labels(Path(__file__).parents[1] / "demo.rttm")

@@ -3,10 +3,10 @@
 import numpy as np
 
 from edgeidx.audio.levels import CLIPPED_SHARE, clipped_samples
+from edgeidx.enrolment.fingerprint import COPY_LIKENESS, fingerprint, likeness
+from edgeidx.enrolment.fitness import check_enrolment
 from edgeidx.errors import VoiceError
-from edgeidx.indexing.enrolment import check_enrolment
 from edgeidx.models.model import Model
-from edgeidx.voices.fingerprint import COPY_LIKENESS, fingerprint, likeness
 from edgeidx.voices.store import Voice, VoiceStore, name_key
 
 

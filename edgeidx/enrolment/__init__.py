@@ -1,0 +1,1 @@
+"""Taking a person's speech in, and judging whether it may become a known voice."""
