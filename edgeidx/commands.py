@@ -58,6 +58,10 @@ class Expect(Command, tag="speakers"):
     count: int
 
 
+class Undo(Command, tag="undo"):
+    """Take back the latest `Name`, `Merge` or `Expect` of this meeting."""
+
+
 class Remote(Command, tag="remote"):
     talking: bool
 
@@ -74,8 +78,8 @@ class Listen(Command, tag="listen"):
 
 
 AnyCommand = (
-    GetStatus | GetIndex | NewMeeting | EndMeeting | Pause | Resume | Name | Merge | Expect | Remote
-    | Reload | Listen
+    GetStatus | GetIndex | NewMeeting | EndMeeting | Pause | Resume | Name | Merge | Expect | Undo
+    | Remote | Reload | Listen
 )  # fmt: skip
 
 

@@ -26,9 +26,3 @@ class Announcer:
                 event.totals = []
             self._saver.note(event)
             self._outlet.publish(event)
-
-    def retract(self, withdrawals: Iterable[Event]) -> None:
-        """Publish the events that withdraw names, and keep nothing from before them."""
-        self.publish(withdrawals)
-        self._outlet.forget_history()
-        self._saver.save_soon()

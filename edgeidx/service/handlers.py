@@ -57,7 +57,7 @@ class CommandHandler:
         publish = self._announcer.publish
         match command:
             case commands.NewMeeting():
-                publish(indexer.new_meeting(command.label or None))
+                publish(indexer.new_meeting(command.label))
             case commands.EndMeeting():
                 publish(indexer.end_meeting())
             case commands.Pause():
@@ -69,6 +69,8 @@ class CommandHandler:
             case commands.Merge():
                 publish(indexer.merge(command.speaker, command.into))
             case commands.Expect():
-                indexer.expect_speakers(command.count)
+                publish(indexer.expect_speakers(command.count))
+            case commands.Undo():
+                publish(indexer.undo())
             case commands.Remote():
                 indexer.set_remote(command.talking)

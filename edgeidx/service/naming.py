@@ -4,7 +4,6 @@ from edgeidx.config.settings import Config
 from edgeidx.errors import CommandError
 from edgeidx.events import Event
 from edgeidx.indexing.indexer import Indexer
-from edgeidx.names import clean_name
 from edgeidx.service.announcer import Announcer
 from edgeidx.service.saving import MeetingSaver
 from edgeidx.service.voices import VoiceWatcher
@@ -27,8 +26,8 @@ class Naming:
     def configure(self, config: Config) -> None:
         self._voices.configure(config)
         self._allowed = config.publish.names
-        if not self._allowed and (withdrawals := self._indexer.withdraw_names()):
-            self._announcer.retract(withdrawals)
+        if not self._allowed:
+            self._announcer.publish(self._indexer.withdraw_names())
 
     def resume(self, enrolled: frozenset[str]) -> None:
         """Drop the names that went since these were enrolled. The snapshot that follows stands for the events."""
@@ -54,7 +53,7 @@ class Naming:
     def give(self, speaker: str, name: str | None) -> None:
         if not self._allowed:
             raise CommandError("[publish] names is false")
-        self._announcer.publish(self._indexer.name(speaker, clean_name(name) if name else None))
+        self._announcer.publish(self._indexer.name(speaker, name))
 
     def _newly_forgotten(self) -> set[str]:
         enrolled = self._voices.enrolled() if self._allowed else set()
@@ -66,10 +65,9 @@ class Naming:
         return forgotten
 
     def _withdraw(self, forgotten: set[str]) -> list[Event]:
-        names = self._indexer.snapshot().names
-        speakers = [speaker for speaker, name in names.items() if name_key(name) in forgotten]
-        return [event for speaker in speakers for event in self._indexer.name(speaker, None)]
+        return [event for key in sorted(forgotten) for event in self._indexer.withdraw_name(key)]
 
     def _retract(self, forgotten: set[str]) -> None:
         if forgotten:
-            self._announcer.retract(self._withdraw(forgotten))
+            self._announcer.publish(self._withdraw(forgotten))
+            self._saver.save_soon()  # the name may have been in the undo history alone

@@ -145,11 +145,14 @@ def test_a_reload_keeps_the_meeting_and_a_bad_file_changes_nothing(room, demo):
     daemon.send_signal(signal.SIGHUP)
     assert "these need a restart: [speech] detector" in next(line for line in log if "reloaded" in line)
     room.play(demo[480000:])
-    daemon.stdin.close()
-    assert len(room.until("meeting.end")["totals"]) == 3
-    waits = [change["decided"] - change["start"] for change in of("speaker.change", room.events)]
-    assert max(waits) < 1.01
-    assert len({event["meeting"] for event in room.events}) == 1
+    room.tell(commands.EndMeeting())
+    end = room.until("meeting.end")
+    assert (len(end["totals"]), {event["meeting"] for event in room.events}) == (3, {end["meeting"]})
+    room.play(demo[:320000])
+    room.catch_up()
+    for change in of("speaker.change", room.events):
+        assert (change["decided"] - change["start"] < 1.01) == (change["meeting"] == end["meeting"])
+    assert change["meeting"] != end["meeting"]
 
 
 def test_record_and_check_borrow_the_daemons_input(room, demo, tmp_path):

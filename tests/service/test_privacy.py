@@ -61,6 +61,8 @@ def test_a_forgotten_name_goes_even_if_it_was_given(room, demo, store):
         room.tell(commands.Name(speaker, name))
     store.forget("Alice")
     withdrawal = room.until("speaker.named", speaker="S1", name=None)
+    room.socket.subscribe(f"ask/board/{withdrawal['run']}/0/x".encode())
+    room.until("replay")
     room.play(demo[336000:])
     store.forget("Bob")
     room.tell(commands.EndMeeting())

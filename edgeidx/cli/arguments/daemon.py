@@ -51,7 +51,7 @@ def ctl(parser: Parser) -> None:
     action("end-meeting", "end the meeting, and forget its voices")
     action("pause", "close the microphone until `resume`, even through a reboot")
     action("resume", "open the microphone again")
-    naming = action("name", "name a speaker until the meeting ends")
+    naming = action("name", "name a speaker until the meeting ends; a name that is taken moves")
     naming.add_argument("speaker", metavar="ID")
     naming.add_argument("name", nargs="?", metavar="NAME", help="leave it out to withdraw the name")
     merging = action("merge", "say that two ids are one person")
@@ -59,7 +59,9 @@ def ctl(parser: Parser) -> None:
     merging.add_argument("into", metavar="INTO", help="the id that stays")
     counting = action("speakers", "say how many people are in this meeting, or else the next")
     counting.add_argument("count", type=between(0, 64), metavar="N", help="0 if that is not known")
-    action("remote", "say whether the loudspeaker is talking").add_argument("talking", choices=["on", "off"])
+    action("undo", "take back the latest name, merge or speakers; repeat it to go further back")
+    remote = action("remote", "say whether the loudspeaker is talking")
+    remote.add_argument("talking", choices=["on", "off"], help="on lapses after ten minutes, unless it is repeated")
     action("reload", "read the config again, and name the settings that need a restart")
 
 
