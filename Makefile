@@ -21,7 +21,8 @@ test-wheels: .venv/installed-lint
 # These two need root, and keep a Debian system of a few gigabytes in MACHINES.
 MACHINES ?= /var/tmp/edgeidx-machines
 
-test-systemd:
+# CASES names some of the groups in tests/machines/cases, and MODELS a folder with the large models.
+test-systemd: test-wheels
 	tests/machines/systemd.sh $(MACHINES)/systemd $(CASES)
 
 test-arm: .venv/installed

@@ -1,48 +1,53 @@
 #!/usr/bin/env bash
-# Installs, upgrades or removes the edgeidx service on Debian 12 or 64-bit Raspberry Pi OS.
+# Installs, upgrades or removes the edgeidx service on Debian 12 or 13, or 64-bit Raspberry Pi OS.
 set -euo pipefail
 umask 022
 
 usage() {
   cat <<'END'
-usage: sudo ./install.sh [--share CARD | --user NAME | --system]
+usage: sudo ./install.sh [--share CARD | --user NAME | --system] [--models | --models-from FOLDER | --no-models] [--now]
        sudo ./install.sh --uninstall [--purge]
 
-  --share CARD  a system service, with this ALSA card as a shared default input
-  --user NAME   a service in this user's login, beside PipeWire or PulseAudio
-  --system      a system service, even though a sound server is installed
-  --uninstall   remove the program; --purge also deletes the config, the voices and the meeting log
+  --share CARD          a system service, with this ALSA card as a shared default input
+  --user NAME           a service in this user's login, beside PipeWire or PulseAudio
+  --system              a system service, even though a sound server is installed
+  --models              download the large models, if this board is fast enough for them (the default)
+  --models-from FOLDER  take them from this folder's segmentation.onnx and embedding.onnx
+  --no-models           do not get them
+  --now                 upgrade without waiting for the meeting to end, which ends it
+  --uninstall           remove the program; --purge also deletes the config, the voices, the models and the meeting log
 
-Run it again to upgrade. Without an option it keeps the choice that was made before.
+Run it again to upgrade. Without an option it keeps the choices that were made before, even after --uninstall.
 END
 }
 
 checkout=$(dirname "$(readlink -f "$0")")
 home=/opt/edgeidx
+# The choices that were made, and whose data there is. It lasts until a purge.
+records=/var/lib/edgeidx-installer
 system_unit=/etc/systemd/system/edgeidx.service
 user_unit=/etc/systemd/user/edgeidx.service
-alsa_config=/etc/alsa/conf.d/60-edgeidx.conf
-user='' card='' system='' uninstall='' purge=''
+
+user=''
+card=''
+system=''
+models=''
+models_folder=''
+now=''
+uninstall=''
+purge=''
 
 fail() {
   echo "install.sh: $*" >&2
   exit 1
 }
 
-# As whoever the service runs as, with its folders.
-as_service() {
-  if [ "$user" ]; then
-    runuser -u "$user" -- env -i -C / HOME="$(user_home)" PATH="$PATH" XDG_RUNTIME_DIR="/run/user/$(id -u "$user")" "$@"
-  else
-    runuser -u edgeidx -- env -i -C / CACHE_DIRECTORY=/var/cache/edgeidx "$@"
-  fi
-}
-
-user_home() { getent passwd "$user" | cut -d: -f6; }
-
-service() {
-  if [ "$user" ]; then as_service systemctl --user "$@"; else systemctl "$@"; fi
-}
+source "$checkout/installer/account.sh"
+source "$checkout/installer/packages.sh"
+source "$checkout/installer/sharing.sh"
+source "$checkout/installer/models.sh"
+source "$checkout/installer/release.sh"
+source "$checkout/installer/removal.sh"
 
 check_machine() {
   # A Raspberry Pi can run a 32-bit system on a 64-bit kernel, so uname would mislead.
@@ -53,114 +58,8 @@ check_machine() {
   esac
   [ "$(id -u)" = 0 ] || fail "run it with sudo"
   [ -d /run/systemd/system ] || fail "systemd is not running here"
-}
-
-choose_kind() {
-  local before
-  before=$(cat $home/user 2>/dev/null || true)
-  if [ -e $system_unit ] || [ "$before" ]; then
-    if [[ ${user:-$before} != "$before" || ($system && $before) ]]; then
-      fail "it is already installed for ${before:-the system}; run --uninstall first"
-    fi
-    user=$before
-  elif [ -z "$user$system$uninstall" ] && { command -v pipewire || command -v pulseaudio; } >/dev/null; then
-    # A system service would hold the card, and the sound server could then not open it.
-    user=${SUDO_USER:-}
-    [[ $user && $user != root ]] || fail "a sound server is installed; say whose login it runs in, with --user NAME"
-  fi
-  [[ ! $user || ! $system ]] || fail "--user goes with neither --share nor --system"
-  [ -z "$user" ] || id "$user" >/dev/null
-  [ -z "$card" ] || [[ $card =~ ^[A-Za-z0-9_-]+$ ]] || fail "'$card' is no card's name; see /proc/asound/cards"
-}
-
-install_packages() {
-  local packages=(python3-venv libportaudio2)
-  if [ "$user" ]; then
-    if command -v pipewire >/dev/null; then packages+=(pipewire-alsa); else packages+=(libasound2-plugins); fi
-  fi
-  if [ "$(dpkg-query -W -f '${db:Status-Status}\n' "${packages[@]}" 2>/dev/null | grep -cx installed)" != ${#packages[@]} ]; then
-    apt-get update -qq
-    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"
-  fi
-}
-
-prepare_account() {
-  if [ "$user" ]; then
-    loginctl enable-linger "$user"
-    systemctl start "user@$(id -u "$user").service"
-    config=$(user_home)/.config/edgeidx/config.toml
-    [ -e "$config" ] || as_service install -D -m 644 /dev/stdin "$config" <"$checkout/config.toml"
-    return
-  fi
-  if grep -qs '^DynamicUser=yes' $system_unit; then # its made-up user holds the name. systemd moves its voices.
-    systemctl stop edgeidx
-    rm -rf /var/cache/edgeidx /var/cache/private/edgeidx
-  fi
-  grep -q '^edgeidx:' /etc/passwd || useradd --system --user-group --home-dir /var/lib/edgeidx --shell /usr/sbin/nologin edgeidx
-  install -d -o edgeidx -g edgeidx /var/cache/edgeidx
-  # Keys that are made here get the service's group.
-  install -d -m 2755 -g edgeidx /etc/edgeidx
-  config=/etc/edgeidx/config.toml
-  [ -e $config ] || install -m 644 "$checkout/config.toml" $config
-}
-
-# Makes a release the one that runs, with its own unit.
-switch_to() {
-  ln -sfn "$1" $home/next
-  mv -T $home/next $home/current
-  if [ ! -L $home/bin ]; then
-    rm -rf ${home:?}/{bin,include,lib,lib64,pyvenv.cfg} # an environment that was made by hand
-    ln -s -t $home current/{lib,pyvenv.cfg,bin}
-  fi
-  ln -sf $home/bin/edgeidx /usr/local/bin/edgeidx
-  install -D -m 644 "$1/edgeidx.service" "$([ "$user" ] && echo $user_unit || echo $system_unit)"
-  echo "$user" >$home/user
-  service daemon-reload
-  service enable --quiet edgeidx
-  service restart edgeidx
-}
-
-install_release() {
-  local previous=''
-  [ ! -L $home/current ] || previous=$(readlink $home/current)
-  mkdir -p $home/releases
-  release=$(mktemp -d "$home/releases/$(date +%Y%m%d)-XXXX")
-  chmod 755 "$release"
-  trap 'rm -rf "$release"; echo "install.sh: failed, and what was installed before is still in place" >&2' EXIT
-  /usr/bin/python3 -m venv "$release"
-  "$release/bin/pip" install --quiet --no-cache-dir --disable-pip-version-check "$checkout"
-  cp "$checkout/systemd/${user:+user/}edgeidx.service" "$release"
-  echo "Checking the new version and compiling its kernels, which takes a few minutes on a small board."
-  as_service "$release/bin/edgeidx" check --config "$config" --no-microphone --compile
-  trap - EXIT
-  if [ "$card" ]; then
-    mkdir -p "$(dirname $alsa_config)"
-    sed "s/CARD=Microphone/CARD=$card/" "$checkout/alsa/60-edgeidx.conf" >$alsa_config
-  fi
-  if ! switch_to "$release"; then
-    [ -z "$previous" ] || { switch_to "$previous" && rm -rf "$release"; }
-    fail "the new version did not start${previous:+, so the old one is back}; see: journalctl ${user:+--user }-u edgeidx"
-  fi
-  find $home/releases -mindepth 1 -maxdepth 1 ! -path "$release" -exec rm -rf {} +
-  echo "edgeidx is running, with $config. Next, ${user:+as $user: }$([ "$user" ] || echo 'sudo ')edgeidx check"
-}
-
-remove() {
-  service disable --quiet --now edgeidx || true
-  rm -rf $home $system_unit $user_unit $alsa_config /usr/local/bin/edgeidx /var/cache/edgeidx
-  service daemon-reload
-  local kept=(/etc/edgeidx /var/lib/edgeidx /var/lib/private/edgeidx)
-  if [ "$user" ]; then
-    as_service rm -rf "$(user_home)/.cache/edgeidx"
-    kept=("$(user_home)/.config/edgeidx" "$(user_home)/.local/share/edgeidx")
-  fi
-  if [ "$purge" ]; then
-    if [ "$user" ]; then as_service rm -rf "${kept[@]}"; else rm -rf "${kept[@]}"; fi
-    [ "$user" ] || ! id edgeidx >/dev/null 2>&1 || userdel edgeidx
-    echo "Removed edgeidx, with its config, voices and meeting log."
-  else
-    echo "Removed edgeidx. The config is still in ${kept[0]}, and the voices are in ${kept[1]}."
-  fi
+  exec 9>/run/edgeidx-installer.lock
+  flock --nonblock 9 || fail "another install.sh is running, perhaps waiting for a meeting to end"
 }
 
 while [ $# -gt 0 ]; do
@@ -168,6 +67,10 @@ while [ $# -gt 0 ]; do
     --share) card=${2:?--share needs a card} system=1 && shift ;;
     --user) user=${2:?--user needs a name} && shift ;;
     --system) system=1 ;;
+    --models) models=yes ;;
+    --models-from) models_folder=${2:?--models-from needs a folder} models=yes && shift ;;
+    --no-models) models=no ;;
+    --now) now=1 ;;
     --uninstall) uninstall=1 ;;
     --purge) purge=1 ;;
     --help | -h) usage && exit ;;
@@ -176,12 +79,24 @@ while [ $# -gt 0 ]; do
   shift
 done
 [[ $uninstall || ! $purge ]] || fail "--purge goes with --uninstall"
+[[ ! $user || ! $system ]] || fail "--user goes with neither --share nor --system"
 check_machine
-choose_kind
+choose_account
 if [ "$uninstall" ]; then
   remove
-else
-  install_packages
-  prepare_account
-  install_release
+  exit
 fi
+
+# All that can be refused is refused before anything changes.
+check_card
+choose_models
+install_packages
+
+begin_release
+build_release
+prepare_account
+get_models
+check_release
+wait_for_meeting
+switch_to_release
+finish_release

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import tomllib
 
 import pytest
 import soundfile
@@ -20,6 +21,19 @@ def test_the_unit_is_rated_2_or_lower():
     assert subprocess.run(rate, capture_output=True).returncode == 0
 
 
+def test_all_that_the_installer_fetches_has_an_upper_bound():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    requirements = project["dependencies"] + project["optional-dependencies"]["large"]
+    assert [each for each in requirements if "<" not in each] == []
+
+
+def test_under_another_python_the_launcher_stops_for_good_and_gives_the_command():
+    launcher = (ROOT / "installer/launcher.sh").read_text().replace("@PYTHON@", "/usr/bin/python3.0")
+    result = subprocess.run(["sh", "-c", launcher], capture_output=True, text=True)
+    assert result.returncode == 78
+    assert "Run: sudo /opt/edgeidx/current/source/install.sh" in result.stderr
+
+
 def test_on_32_bit_arm_the_installer_says_why_not(tmp_path):
     """Only the fake is on the path, so the script could do nothing else."""
     (tmp_path / "dpkg").write_text("#!/bin/sh\necho armhf")
@@ -28,7 +42,9 @@ def test_on_32_bit_arm_the_installer_says_why_not(tmp_path):
         (tmp_path / tool).symlink_to(shutil.which(tool))
     command = [shutil.which("bash"), ROOT / "install.sh"]
     result = subprocess.run(command, env={"PATH": str(tmp_path)}, capture_output=True, text=True)
-    assert (result.returncode, "armhf" in result.stderr, "has no 32-bit build" in result.stderr) == (1, True, True)
+    assert result.returncode == 1
+    assert "armhf" in result.stderr
+    assert "has no 32-bit build" in result.stderr
 
 
 @pytest.mark.parametrize("installed", [True, False])
