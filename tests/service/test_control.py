@@ -1,15 +1,17 @@
 import json
 import signal
 import subprocess
+from contextlib import suppress
 
 import numpy as np
 import pytest
 import soundfile
 from harness import of
 
+from bench.sound_server import eventually
 from edgeidx import commands
 from edgeidx.config.settings import Publish
-from edgeidx.errors import CommandError, EdgeidxError
+from edgeidx.errors import CommandError, EdgeidxError, NoAnswerError
 from edgeidx.service.publisher import Publisher
 
 
@@ -185,3 +187,15 @@ def test_an_ipc_path_is_not_taken_from_a_daemon_or_a_file(tmp_path):
     first.close()
     assert (tmp_path / "notes").read_text() == "kept"
     Publisher(Publish(endpoint=f"ipc://{tmp_path}/events")).close()
+
+
+def test_status_tells_of_a_proxy_that_cannot_be_reached(room, tmp_path):
+    room.endpoint = f"ipc://{tmp_path}/proxy"
+    room.configure("publish.connect = true")
+    room.start("run", "--input", "-", stdin=subprocess.PIPE)
+
+    def problem():
+        with suppress(NoAnswerError):
+            return room.tell(commands.GetStatus())["problem"]
+
+    assert "cannot reach" in eventually(problem, 120)
