@@ -21,7 +21,7 @@ from edgeidx.evaluation.replay import index_of, replay
 from edgeidx.evaluation.scoring import within
 from edgeidx.events import SpeakerChange
 from edgeidx.models.constants import Constants
-from edgeidx.models.model import Model, load_model
+from edgeidx.models.model import Model, choose_model, load_model
 
 MODEL = load_model()
 PAPER = load_config(Path(__file__).parents[1] / "examples" / "paper.toml")
@@ -105,7 +105,7 @@ def main() -> None:
     parser.add_argument("--tables", nargs="+", choices=tables, default=list(tables))
     arguments = parser.parse_args()
     config = load_config(arguments.config)
-    model = load_model(config.model.path)
+    model = choose_model(config.model)
     sets = {name: stored_set(arguments.data / name, model, arguments.store) for name in arguments.sets}
     for name in arguments.tables:
         tables[name](sets, model)

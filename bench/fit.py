@@ -20,42 +20,51 @@ from edgeidx.cli.workers import in_parallel
 from edgeidx.config import load_config
 from edgeidx.config.settings import Config
 from edgeidx.models.constants import Constants
-from edgeidx.models.model import Model, load_model, save_model
+from edgeidx.models.model import Model, choose_model, save_model
 
 Sets = dict[str, list[Stored]]
 
 # For each constant: a step that makes a small difference, and its limits.
 RANGES = {
-    "speech_threshold": (0.06, 0.3, 0.99),
-    "edge_share": (0.1, 0.1, 1),
+    "speech_threshold": (0.05, 0.3, 0.99),
+    "edge_share": (0.08, 0.1, 1),
+    "pause_ticks": (3, 0, 25),
     "sharpness": (3, 1, 60),
-    "newcomer_similarity": (0.03, 0, 0.8),
-    "concentration_slope": (0.15, -0.5, 2),
+    "newcomer_similarity": (0.025, 0, 0.8),
+    "concentration_slope": (0.12, -0.5, 2),
     "young_seconds": (0.15, 0.02, 3),
+    "recent_ticks": (20, 0, 250),
+    "short_embedding_power": (0.15, 0, 2),
+    "overlap_worth": (0.15, 0, 1),
     "switch_logit": (0.6, -9, 1),
-    "pause_logit": (0.8, 0, 9),
-    "newcomer_prior": (0.06, 0.005, 2),
-    "newcomer_seconds": (0.08, 0.1, 0.8),
-    "overlap_logit": (0.6, -8, 6),
-    "overlap_nearby_logit": (0.6, 0, 9),
-    "overlap_residue_logit": (3, 0, 40),
-    "overlap_going_on_logit": (0.4, 0, 5),
-    "revision_sharpness": (8, 2, 150),
-    "revision_switch_logit": (0.6, -7, 3),
-    "merge_similarity": (0.04, 0.3, 1.2),
+    "pause_logit": (0.7, 0, 9),
+    "leave_share": (0.15, 0, 0.98),
+    "prior_young_seconds": (1.5, 0, 30),
+    "newcomer_prior": (0.12, 0.005, 4),
+    "newcomer_seconds": (0.07, 0.1, 0.8),
+    "overlap_logit": (0.4, -8, 6),
+    "overlap_nearby_logit": (0.4, 0, 9),
+    "overlap_residue_logit": (2, 0, 40),
+    "overlap_similarity_logit": (2, 0, 40),
+    "overlap_similarity": (0.08, 0, 1),
+    "overlap_going_on_logit": (0.3, 0, 5),
+    "overlap_most_logit": (0.25, -2, 100),
+    "revision_sharpness": (7, 2, 150),
+    "merge_similarity": (0.035, 0.3, 1.2),
     "merge_young_seconds": (0.25, 0.02, 5),
-    "merge_concentration_slope": (0.4, -1, 5),
-    "split_margin": (0.04, 0.02, 0.6),
+    "merge_concentration_slope": (0.3, -1, 5),
+    "split_margin": (0.03, 0.02, 0.6),
     "split_seconds": (0.5, 0.6, 8),
-    "lead_ticks": (3, 0, 25),
-    "alone_ticks": (3, 1, 25),
+    "lead_ticks": (2, 0, 25),
+    "alone_ticks": (2, 1, 25),
 }
 # The same for each source's entry in these.
-SOURCE_RANGES = {"shares": (0.04, 0, 1), "change_weights": (1, 0, 20)}
+SOURCE_RANGES = {"shares": (0.03, 0, 1), "change_weights": (0.8, 0, 20)}
 # In points of DER: what a whole unit of change F is worth, and the revised index's weight beside the live one's.
 CHANGE_POINTS, REVISED_WEIGHT = 15, 0.3
 # The cost of one step in one constant. A constant that gains less stays where it was, which keeps the optimum broad.
-STEP_POINTS = 0.01
+STEP_POINTS = 0.005
+LATE_SECONDS, CLIP_SECONDS = 0.22, 40
 
 
 class Space:
@@ -115,6 +124,17 @@ def split(sets: Sets, patterns: list[str] | None) -> tuple[Sets, Sets]:
     return searched, held_out
 
 
+def widened(sets: Sets, data: Path, model: Model, store: Path | None) -> Sets:
+    """With each real recording again from a later start, and in clips. One run alone is largely luck."""
+    wider = dict(sets)
+    for name in filter(lambda name: name.startswith("real"), sets):
+        searched = {recording.name for recording in sets[name]}
+        late = [each for each in stored_set(data / name, model, store, LATE_SECONDS) if each.name in searched]
+        wider[name] = sets[name] + late
+        wider.setdefault("clips", []).extend(clip for each in late for clip in each.clips(CLIP_SECONDS))
+    return wider
+
+
 def report(name: str, sets: Sets, model: Model) -> None:
     figures = [measure(recordings, Config(), model)[0] if recordings else None for recordings in sets.values()]
     row(name, (f"{each['DER']:.1f} / {each['change F']:.2f}" if each else "" for each in figures))
@@ -130,19 +150,22 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--out", type=Path, help="gets the model with the new constants")
+    parser.add_argument("--out", type=Path, help="gets the small model with the new constants, or the large ones' JSON")
     arguments = parser.parse_args()
-    model = load_model(load_config(arguments.config).model.path)
+    model = choose_model(load_config(arguments.config).model)
     sets = {name: stored_set(arguments.data / name, model, arguments.store) for name in arguments.sets}
     searched, held_out = split(sets, arguments.hold_out)
-    loss(searched, model)  # so that the workers inherit the kernels
-    fitted = fit(searched, model, arguments.trials, arguments.seed, arguments.jobs)
+    wider = widened(searched, arguments.data, model, arguments.store)
+    loss(wider, model)  # so that the workers inherit the kernels
+    fitted = fit(wider, model, arguments.trials, arguments.seed, arguments.jobs)
     header("live DER / change F", sets)
     for part, recordings in (("searched", searched), ("held out", held_out)):
         report(f"{part}, before", recordings, model)
         report(f"{part}, after", recordings, fitted)
     print(msgspec.json.encode(fitted.constants).decode())
-    if arguments.out:
+    if arguments.out and fitted.large:
+        arguments.out.write_bytes(msgspec.json.format(msgspec.json.encode(fitted.constants)) + b"\n")
+    elif arguments.out:
         save_model(fitted, arguments.out)
 
 

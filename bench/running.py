@@ -32,6 +32,19 @@ class Labelled:
         scored = read_uem(uem, path.stem) if uem.exists() else [(0.0, len(audio) / SAMPLE_RATE)]
         return cls(audio, within(read_labels(path.with_suffix(".rttm"), path.stem), scored), scored)
 
+    def after(self, seconds: float) -> "Labelled":
+        """As if the recording had been started so much later."""
+        return Labelled(self.audio[round(seconds * SAMPLE_RATE) :], *labels_between(self, seconds, np.inf))
+
+
+def labels_between(recording, start: float, end: float) -> tuple[list[Stretch], list[tuple[float, float]]]:
+    """Its truth and its scored spans, in seconds from `start`."""
+
+    def cut(stretches: list[Stretch]) -> list[Stretch]:
+        return [Stretch(low - start, high - start, who) for low, high, who in within(stretches, [(start, end)])]
+
+    return cut(recording.truth), [each[:2] for each in cut([Stretch(*span, "") for span in recording.scored])]
+
 
 def read_set(folder: Path) -> list[Labelled]:
     return [Labelled.read(path) for path in sorted(folder.glob("*.flac"))]

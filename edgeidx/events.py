@@ -169,6 +169,7 @@ class Status(Event, kw_only=True, tag="status"):
     remote: bool = False
     label: str | None = None
     problem: str | None = None
+    model: str = "small"
 
 
 class Snapshot(Event, kw_only=True, tag="snapshot"):

@@ -36,6 +36,20 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
+def hand_over(path: Path) -> None:
+    """What root writes into a service's folder goes to the service's user."""
+    if os.geteuid() == 0:
+        owner = path.parent.stat()
+        os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
+
+
+def make_folder(folder: Path, mode: int) -> None:
+    """With any parents that it lacks, each handed over."""
+    for missing in reversed([each for each in (folder, *folder.parents) if not each.exists()]):
+        missing.mkdir(mode, exist_ok=True)
+        hand_over(missing)
+
+
 @contextmanager
 def replacing(path: Path, mode: int = 0o600) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is wholly on disk. The umask applies to `mode`."""

@@ -29,6 +29,23 @@ def model():
 
 
 @pytest.fixture(scope="session")
+def large_folder():
+    if "EDGEIDX_TEST_MODELS" not in os.environ:
+        lacking("EDGEIDX_TEST_MODELS does not name a folder with the large models")
+    return Path(os.environ["EDGEIDX_TEST_MODELS"])
+
+
+@pytest.fixture(scope="session")
+def large(model, large_folder):
+    return model.with_large(large_folder)
+
+
+@pytest.fixture(scope="session", params=["model", "large"], ids=["small", "large"])
+def either_model(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
 def demo():
     return soundfile.read(DEMO_RECORDING, dtype="float32")[0]
 

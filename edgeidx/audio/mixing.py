@@ -31,6 +31,8 @@ class Mixer:
         probes = np.nan_to_num(np.concatenate(self._probes), posinf=0, neginf=0)
         self._probes.clear()
         self._filled = 0
+        if not probes.any():  # a muted input stays so for hours, with the window at its shortest
+            return
         self._covariance = MEMORY * self._covariance + np.cov(probes.T)
         powers = self._covariance.diagonal()
         if not powers.any():

@@ -18,6 +18,7 @@ from edgeidx.client import Subscriber
 from edgeidx.config.places import DEMO_RECORDING, data_folder
 from edgeidx.config.settings import Audio, Config, Control, Meetings, Proxy, Publish
 from edgeidx.errors import EdgeidxError
+from edgeidx.models.large_files import models_folder
 from edgeidx.timing import SAMPLE_RATE
 
 RATE = 48000
@@ -54,7 +55,11 @@ def _private_config(config: Config, folder: str) -> Path:
     """The user's engine settings and voices, on sockets that no other daemon has."""
     publish = replace(Publish(), endpoint=f"ipc://{folder}/events", names=config.publish.names)
     voices = replace(config.voices, directory=config.voices.directory or str(data_folder() / "voices"))
-    private = replace(config, audio=Audio(), publish=publish, control=Control(), meetings=Meetings(), voices=voices)
+    model = replace(config.model, directory=str(models_folder(config.model)))
+    private = replace(
+        config, audio=Audio(), publish=publish, control=Control(), meetings=Meetings(), voices=voices, model=model
+    )
+    model = replace(config.model, directory=str(models_folder(config.model)))
     private = replace(private, proxy=Proxy())
     lines = [
         f"{section}.{key} = {msgspec.json.encode(value).decode()}\n"

@@ -12,7 +12,7 @@ from edgeidx.config.settings import Config
 from edgeidx.errors import AudioError, EdgeidxError
 from edgeidx.indexing.indexer import Indexer
 from edgeidx.indexing.warmup import warm_up
-from edgeidx.models.model import BUNDLED, Model, load_model
+from edgeidx.models.model import Model, choose_model, describe_model
 from edgeidx.service.preflight import check_settings
 from edgeidx.timing import SAMPLE_RATE
 from edgeidx.views.dashboard import level_meter
@@ -51,8 +51,8 @@ def _check_microphone(config: Config, seconds: float) -> None:
 def run(arguments: argparse.Namespace, config: Config) -> None:
     check_settings(config)
     print("config: good")
-    model = load_model(config.model.path)
-    print(f"model: good ({config.model.path or BUNDLED})", flush=True)
+    model = choose_model(config.model)
+    print(f"model: good ({describe_model(model, config.model)})", flush=True)
     if arguments.compile:
         _try_kernels(model)
     if not arguments.no_microphone:

@@ -15,7 +15,7 @@ from edgeidx.enrolment.admission import admit
 from edgeidx.enrolment.takes import Take
 from edgeidx.errors import VoiceError
 from edgeidx.limits import ENROLMENT_SECONDS
-from edgeidx.models.model import load_model
+from edgeidx.models.model import choose_model
 from edgeidx.names import clean_name
 from edgeidx.views.dashboard import level_meter
 from edgeidx.voices.store import Voice, VoiceStore
@@ -60,7 +60,7 @@ def _read(files: list[Path], settings: Audio) -> list[Take]:
 def run(arguments: argparse.Namespace, config: Config) -> None:
     name = clean_name(arguments.name)
     store = VoiceStore(config.voices)
-    model = load_model(config.model.path)
+    model = choose_model(config.model)
     if not arguments.replace:
         store.check_free(name)
     print("The recording will be kept, so that the voice can be rebuilt for a later model.", file=sys.stderr)

@@ -6,7 +6,7 @@ from edgeidx.config.settings import Config
 from edgeidx.enrolment.takes import Take
 from edgeidx.errors import AudioError, VoiceError
 from edgeidx.limits import ENROLMENT_SECONDS
-from edgeidx.models.model import load_model
+from edgeidx.models.model import choose_model
 from edgeidx.names import UNKNOWN
 from edgeidx.voices.loader import GalleryLoader
 from edgeidx.voices.speech import FEWEST_FRAMES, speech_in
@@ -15,7 +15,7 @@ from edgeidx.voices.utterance import UtteranceEncoder
 
 
 def run(arguments: argparse.Namespace, config: Config) -> int:
-    model = load_model(config.model.path)
+    model = choose_model(config.model)
     gallery = GalleryLoader(config, model, complain).load()
     if gallery is None:
         raise VoiceError(f"nobody is enrolled in {VoiceStore(config.voices).directory}")

@@ -16,7 +16,7 @@ from edgeidx.indexing.indexer import Indexer
 from edgeidx.indexing.warmup import warm_up
 from edgeidx.limits import INDEX_SUFFIXES
 from edgeidx.meeting import LiveTurns, Meeting, totals_of
-from edgeidx.models.model import load_model
+from edgeidx.models.model import choose_model
 from edgeidx.views.lines import counted
 from edgeidx.voices.loader import GalleryLoader
 
@@ -35,7 +35,7 @@ class _Outcome:
 class FileIndexer:
     def __init__(self, config: Config, live: bool = False) -> None:
         self.config = config
-        self.model = load_model(config.model.path)
+        self.model = choose_model(config.model)
         self._live = live
         try:
             self._gallery = GalleryLoader(config, self.model, complain).load()
@@ -59,7 +59,10 @@ class FileIndexer:
         for event in indexer.finish():
             index.apply(event)
         turns = index.turns()
-        return MeetingIndex(label=path.stem, seconds=seconds, totals=totals_of(turns), turns=turns), recording.damage
+        whole = MeetingIndex(
+            label=path.stem, model=self.model.size, seconds=seconds, totals=totals_of(turns), turns=turns
+        )
+        return whole, recording.damage
 
 
 def _refuse_clashes(files: list[Path], suffix: str) -> None:

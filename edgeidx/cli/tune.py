@@ -10,12 +10,12 @@ from edgeidx.config.settings import Config
 from edgeidx.evaluation.examples import read_examples
 from edgeidx.evaluation.pairing import pair_up
 from edgeidx.evaluation.search import LEAST_GAIN, changes, error, search
-from edgeidx.models.model import load_model
+from edgeidx.models.model import choose_model
 
 
 def run(arguments: argparse.Namespace, config: Config) -> None:
     pairings = pair_up(arguments.files, arguments.labels)
-    model = load_model(config.model.path)
+    model = choose_model(config.model)
     examples = read_examples(pairings, config, model)
     for recording, labels, uem in pairings:
         line = f"{recording}: labels from {labels}" + (f", scored within {uem}" if uem else "")

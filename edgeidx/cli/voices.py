@@ -36,13 +36,13 @@ def _export(name: str, target: Path, store: VoiceStore, arguments: argparse.Name
 def _import(source: Path, store: VoiceStore, replace: bool, config: Config) -> None:
     # These load the engine, which listing and exporting do not need.
     from edgeidx.enrolment.admission import admit
-    from edgeidx.models.model import load_model
+    from edgeidx.models.model import choose_model
 
     voice = read_voice(source)
     if not replace:
         store.check_free(voice.name)
     try:
-        admit(voice, store, load_model(config.model.path))
+        admit(voice, store, choose_model(config.model))
     except VoiceError as error:
         raise VoiceError(f"{source}: {error}") from None
     print(f"Enrolled {voice.name}.")

@@ -16,7 +16,13 @@ from edgeidx.errors import ConfigError
 from edgeidx.files import read_text
 
 LARGEST_BYTES = 1_000_000
-_PATH_KEYS = (("model", "path"), ("voices", "directory"), ("meetings", "log_directory"), ("publish", "secret_key"))
+_PATH_KEYS = (
+    ("model", "path"),
+    ("model", "directory"),
+    ("voices", "directory"),
+    ("meetings", "log_directory"),
+    ("publish", "secret_key"),
+)
 
 
 def allowed(annotation: Any) -> str:

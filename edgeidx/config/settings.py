@@ -108,6 +108,8 @@ class Adaptation(Section, frozen=True):
 
 
 class ModelFile(Section, frozen=True):
+    size: Literal["auto", "small", "large"] = "auto"
+    directory: str = ""
     path: str = ""
 
 

@@ -15,13 +15,17 @@ from edgeidx.timing import STEP_TICKS
 class ActivitySource(Source):
     """It answers again for the latest ticks as it hears more."""
 
-    def __init__(self, model: Model) -> None:
-        self.spec = Spec("activity", ticks=model.activity_ticks)
+    def __init__(self, model: Model, ticks: int = 0) -> None:
+        """It can keep its last answers for more `ticks` than it revises, to be joined with a later detector's."""
+        self.spec = Spec("activity", ticks=max(ticks, model.activity_ticks))
+        self._revised = model.activity_ticks
         self._network = activity_network(model.packed_activity)
         self._detect = steady(detect)
 
     def process(self, step: Step, out: Observation) -> None:
-        self._detect(self._network, step.mel, step.levels, out.activity)
+        if len(out.activity) > self._revised:
+            out.activity[:-STEP_TICKS] = out.activity[STEP_TICKS:]
+        self._detect(self._network, step.mel, step.levels, out.activity[-self._revised :])
 
     def state(self) -> Tables:
         return {"memory": self._network.memory, "cell": self._network.cell}

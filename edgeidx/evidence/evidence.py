@@ -21,7 +21,7 @@ class Evidence(NamedTuple):
     clean: bool  # false if the loudspeaker may be in the latest block, so that nothing is learnt from it
     remote: np.ndarray | None  # (5,) which of that block's ticks are the loudspeaker's speech, if one is known of
     cepstra: np.ndarray  # (frames, columns) of that block's speech
-    spectra: np.ndarray  # (5 ticks, 4 frames, bands) of that block, for recognising known voices
+    spectra: np.ndarray  # (5 ticks, 4 frames, bands) of that block, for known voices: log-mel, then any filter banks
 
     def clean_speech(self) -> np.ndarray:
         """(5,) which ticks of the latest block are speech that can be learnt from."""
@@ -44,4 +44,4 @@ def parts_of(specs: Sequence[Spec]) -> np.ndarray:
 
 def blank_blocks(sources: int) -> np.ndarray:
     """(sources, REACH_BLOCKS) of BLOCK, with no news in any."""
-    return np.full((sources, REACH_BLOCKS), np.array((NO_ROW, NO_ROW, 1, np.nan), BLOCK))
+    return np.full((sources, REACH_BLOCKS), np.array((NO_ROW, NO_ROW, 1, 1, 1, np.nan), BLOCK))

@@ -58,7 +58,7 @@ class FrontEnd:
         _check(self.specs)
         self._model = model
         self._sources = sources
-        self._spectrum = spectrum = Spectrum(model.features)
+        self._spectrum = spectrum = Spectrum(model.features, with_filter_banks=bool(model.large))
         self._loudspeaker: Loudspeaker | None = None
         self._quiet_steps = 0
 
@@ -75,7 +75,9 @@ class FrontEnd:
 
         self._join, self._is_quiet = steady(_join), steady(_is_quiet)
         no_cepstra = spectrum.speech_cepstra(self._activity)
-        self._step = Step(spectrum.samples, spectrum.mel, spectrum.levels, self._activity, no_cepstra)
+        self._step = Step(
+            spectrum.samples, spectrum.mel, spectrum.filter_banks, spectrum.levels, self._activity, no_cepstra
+        )
 
     def _observation(self, index: int) -> Observation:
         spec, offset = self.specs[index], parts_of(self.specs)["offset"][index]
@@ -92,6 +94,10 @@ class FrontEnd:
     def rested_seconds(self) -> float:
         """How long the room has been known to be silent. That is never so while a loudspeaker is followed."""
         return 0.0 if self._loudspeaker else max(self._quiet_steps - RESTING_STEPS, 0) * STEP_SECONDS
+
+    def throttle(self, level: int) -> None:
+        """From 0 to `MOST_THROTTLE`."""
+        self._step.throttle = level
 
     def process(
         self,
@@ -124,7 +130,7 @@ class FrontEnd:
         for source, out in self._others:
             source.process(step, out)
         self._silence_outside(*span)
-        return Evidence(self._activity, self._embeddings, self._blocks, clean, remote, step.cepstra, spectrum.block_mel)
+        return Evidence(self._activity, self._embeddings, self._blocks, clean, remote, step.cepstra, spectrum.block())
 
     def _take_out_loudspeaker(self, reference: np.ndarray | None, is_remote: bool) -> EchoMask:
         activity = self._activity
@@ -155,5 +161,6 @@ class FrontEnd:
     def forget(self) -> None:
         """Drop the meeting's voices. The sources wake too, so that quiet replaces what their networks hold."""
         self._quiet_steps = 0
+        self._embeddings[:] = 0
         for source in self._sources:
             source.forget()

@@ -10,11 +10,14 @@ from edgeidx.kernels.tables import Tables
 from edgeidx.timing import STEP_TICKS
 
 NO_ROW = -1
+MOST_THROTTLE = 3
 # What one source says of one block.
 BLOCK = np.dtype(
     [
         ("first", "i4"),  # the row of its embeddings that describes the main talker, or NO_ROW for no news
         ("second", "i4"),  # the row for someone who talks over them, or NO_ROW
+        ("first_fullness", "f4"),  # how much speech each embedding is from, against 1 for as much as it ever is
+        ("second_fullness", "f4"),
         ("clarity", "f8"),  # how much the block counts, against 1 for usual speech
         ("change", "f8"),  # rises with the logit of a speaker change at its start; 0 is usual, and NaN is no news
     ]
@@ -46,15 +49,17 @@ class Observation(NamedTuple):
 
 @dataclass(slots=True)
 class Step:
-    """What sources may read of the latest 200 ms. A detector finds the last four as the step before left them."""
+    """The latest 200 ms. A detector finds the activity and what follows from it as the step before left them."""
 
     samples: np.ndarray  # (3200,) finite, with a full scale of 1
     mel: np.ndarray  # (20 frames, bands) natural logarithms of power
+    filter_banks: np.ndarray  # (20 frames, 80) as Kaldi makes them; no columns without the large models
     levels: np.ndarray  # (5 ticks, 3), as `kernels.energy.track_levels` gives them
     activity: np.ndarray  # (ticks, 3) of all the detectors together, without the loudspeaker's voice
     cepstra: np.ndarray  # (frames, columns) of the speech in the latest block
     within: tuple[int, int] = (0, STEP_TICKS)  # the meeting's first and past-the-end tick, from that block's start
     resting: bool = False  # the room has been silent for so long that costly work can be skipped
+    throttle: int = 0  # up to MOST_THROTTLE: the higher, the less costly work the machine has time for
 
 
 class Source(ABC):

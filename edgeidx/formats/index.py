@@ -18,6 +18,7 @@ class MeetingIndex(msgspec.Struct, kw_only=True):
     meeting: str | None = None
     label: str | None = None
     time: str = ""
+    model: str = "small"
     seconds: float
     totals: list[Total]
     turns: list[Span]

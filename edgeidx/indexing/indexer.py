@@ -18,7 +18,7 @@ from edgeidx.evidence.stream import Clock, EvidenceStream
 from edgeidx.indexing.corrections import Corrections, Undo
 from edgeidx.indexing.live_meeting import UPDATE_TICKS, LiveMeeting, SavedMeeting
 from edgeidx.kernels.tables import Tables
-from edgeidx.models.model import Model, load_model
+from edgeidx.models.model import Model, choose_model
 from edgeidx.names import clean_name, tidy
 from edgeidx.timing import SAMPLE_RATE, STEP_SAMPLES, STEP_SECONDS, STEP_TICKS, TICK_SECONDS
 from edgeidx.tracking.timeline import TIMELINE_TICKS
@@ -32,6 +32,7 @@ _SILENCE = np.zeros(STEP_SAMPLES, np.float32)
 
 
 class _Saved(NamedTuple):
+    model: str
     clock: Clock
     front_end: Tables
     meeting: SavedMeeting
@@ -53,7 +54,7 @@ class Indexer:
         sources: Sequence[Source] | None = None,
     ) -> None:
         self._config = config or Config()
-        self._model = model or load_model(self._config.model.path)
+        self._model = model or choose_model(self._config.model)
         self._one_meeting = one_meeting
         self._front_end = FrontEnd(self._model, sources or sources_for(self._model, self._config.speech))
         self._stream = EvidenceStream(self._front_end)
@@ -80,6 +81,14 @@ class Indexer:
         latency = self._meeting.config.tracker.latency_seconds
         is_idle = self._front_end.rested_seconds > max(latency - 1, 0)
         return max(latency - 2 * STEP_SECONDS, 0) if is_idle else 0.0
+
+    @property
+    def model_size(self) -> str:
+        return self._model.size
+
+    def throttle(self, level: int) -> None:
+        """From 0 to 3: the higher, the less often the large models run, at a cost in accuracy."""
+        self._front_end.throttle(level)
 
     @property
     def in_meeting(self) -> bool:
@@ -242,12 +251,15 @@ class Indexer:
 
     def save(self, file: BinaryIO) -> None:
         """The meeting's voices and turns, without any audio, for `restore` with the same release and model."""
-        saved = _Saved(self._stream.clock, self._front_end.state(), self._meeting.save(), self._corrections.history)
+        front_end, meeting = self._front_end.state(), self._meeting.save()
+        saved = _Saved(self._model.digest, self._stream.clock, front_end, meeting, self._corrections.history)
         pickle.dump(saved, file, pickle.HIGHEST_PROTOCOL)
 
     def restore(self, file: BinaryIO) -> None:
         """Carry a saved meeting on. This unpickles, so give it only what you saved yourself."""
         saved: _Saved = pickle.load(file)
+        if saved.model != self._model.digest:
+            raise ValueError("that meeting was saved under another model")
         meeting = LiveMeeting(saved.meeting.config, self._model, self._front_end.specs, saved.clock)
         meeting.restore(saved.meeting)
         meeting.set_thresholds(self._config)

@@ -20,7 +20,7 @@ LATER_CHUNKS = 5
 class Recogniser:
     def __init__(self, model: Model, now: int) -> None:
         self._encode = UtteranceEncoder(model)
-        self._spectra = np.zeros((RING_TICKS, TICK_FRAMES, model.features.mel_bands), np.float32)
+        self._spectra = np.zeros((RING_TICKS, TICK_FRAMES, model.spectrum_bands), np.float32)
         self._spoken = np.zeros(RING_TICKS, bool)
         self._taken = now - STEP_TICKS  # segments before this tick have been shared out
         self._waiting: dict[int, np.ndarray] = {}

@@ -14,6 +14,8 @@ from edgeidx.timing import STEP_FRAMES, STEP_TICKS, TICK_SAMPLES
 from edgeidx.tracking.online.tracker import OnlineTracker
 from edgeidx.tracking.table import admit, drop_segments, reassign, record
 from edgeidx.tracking.timeline import NOBODY, advance, bridge_pauses
+from edgeidx.voices.speech import FEWEST_FRAMES
+from edgeidx.voices.utterance import UtteranceEncoder
 
 
 def warm_up(model: Model) -> None:
@@ -39,6 +41,7 @@ def warm_up(model: Model) -> None:
     advance(timeline)
     bridge_pauses(timeline.talkers, 0, 0)
 
+    UtteranceEncoder(model)(np.zeros((FEWEST_FRAMES, model.spectrum_bands), np.float32))
     mel = np.zeros((STEP_FRAMES, model.features.mel_bands), np.float32)
     glr(mel, 1, glr_plan(len(mel), 1, 0, 0))
     model.ubm.mixture.statistics(cepstra(mel, model.features, cepstral_transform(model.features)))

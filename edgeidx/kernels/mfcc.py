@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeidx.kernels.jit import helper, kernel
-from edgeidx.kernels.simd import WIDTH, aligned_zeros, load, log, splat, store, transpose
+from edgeidx.kernels.simd import WIDTH, aligned_zeros, load, log, splat, store, total, transpose
 from edgeidx.timing import FRAME_SAMPLES, SAMPLE_RATE
 
 FFT_SIZE = 512
@@ -29,6 +29,7 @@ class MelPlan(NamedTuple):
     spectrum: np.ndarray  # (bins, real and imaginary, lanes)
     power: np.ndarray  # (bins, lanes)
     square: np.ndarray  # for turning frames into lanes and back
+    offsets: np.ndarray  # (lanes,) what each frame's mean leaves after pre-emphasis, or empty to leave that in
 
 
 def mel_filters(bands: int) -> np.ndarray:
@@ -48,24 +49,48 @@ def cosine_basis(bands: int, count: int) -> np.ndarray:
     return basis
 
 
+def _plan(window: np.ndarray, emphasis: float, filters: np.ndarray, removes_mean: bool) -> MelPlan:
+    used = filters > 0
+    return MelPlan(
+        window=window.astype(np.float32),
+        emphasis=np.float32(emphasis),
+        filters=filters.astype(np.float32),
+        spans=np.stack([used.argmax(axis=1), _HALF - used[:, ::-1].argmax(axis=1)], axis=1),
+        spectrum=aligned_zeros(_HALF, 2, WIDTH),
+        power=aligned_zeros(_HALF, WIDTH),
+        square=aligned_zeros(WIDTH, WIDTH),
+        offsets=np.zeros(WIDTH if removes_mean else 0, np.float32),
+    )
+
+
 def mel_plan(window_samples: int, bands: int, emphasis: float) -> MelPlan:
     """The window is a Hamming window of at most 512 samples. Its length and the bands are multiples of 16."""
-    filters = mel_filters(bands)
-    used = filters > 0
-    spans = np.stack([used.argmax(axis=1), _HALF - used[:, ::-1].argmax(axis=1)], axis=1)
-    window = np.hamming(window_samples).astype(np.float32)
-    spectrum, power = aligned_zeros(_HALF, 2, WIDTH), aligned_zeros(_HALF, WIDTH)
-    return MelPlan(window, np.float32(emphasis), filters, spans, spectrum, power, aligned_zeros(WIDTH, WIDTH))
+    return _plan(np.hamming(window_samples), emphasis, mel_filters(bands), removes_mean=False)
+
+
+def kaldi_plan(bands: int) -> MelPlan:
+    """Kaldi's filter banks: Povey's window of 25 ms, and triangles of height 1 on HTK's scale from 20 Hz up."""
+    mels = np.log1p(np.arange(_HALF) * SAMPLE_RATE / FFT_SIZE / 700)
+    edges = np.linspace(np.log1p(20 / 700), np.log1p(SAMPLE_RATE / 2 / 700), bands + 2)
+    filters = np.array([np.interp(mels, edges[band : band + 3], [0, 1, 0]) for band in range(bands)])
+    return _plan(np.hanning(SAMPLE_RATE // 40) ** 0.85, 0.97, filters, removes_mean=True)
 
 
 @helper
 def _gather(samples: np.ndarray, frames: int, plan: MelPlan) -> None:
     """Even samples become real parts and odd ones imaginary, in bit-reversed order."""
     square, spectrum = plan.square, plan.spectrum
+    for lane in range(len(plan.offsets)):
+        sums = splat(0)
+        for at in range(0, len(plan.window), WIDTH):
+            sums += load(samples, min(lane, frames - 1) * FRAME_SAMPLES + at + 1)
+        plan.offsets[lane] = total(sums) / len(plan.window) * (1 - plan.emphasis)
     for at in range(0, len(plan.window), WIDTH):
         for lane in range(WIDTH):
             start = min(lane, frames - 1) * FRAME_SAMPLES + at
             emphasized = load(samples, start + 1) - load(samples, start) * plan.emphasis
+            if len(plan.offsets):
+                emphasized -= plan.offsets[lane]
             store(square, lane * WIDTH, emphasized * load(plan.window, at))
         transpose(square)
         for index in range(WIDTH):

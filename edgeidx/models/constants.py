@@ -11,7 +11,6 @@ from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
 from edgeidx.config.settings import Config, Speech, Tracker
-from edgeidx.timing import TICK_SECONDS
 
 
 class Constants(Struct, frozen=True, forbid_unknown_fields=True):
@@ -21,7 +20,7 @@ class Constants(Struct, frozen=True, forbid_unknown_fields=True):
 
     speech_threshold: float = 0.96
     edge_share: float = 0.66  # of that threshold, for the ticks on either side of speech
-    pause_ticks: float = 25.0
+    pause_ticks: float = 25.0  # the longest that is bridged, at the default `pause_seconds`
 
     # Scoring a block under a speaker.
     sharpness: float = 15.0
@@ -29,10 +28,18 @@ class Constants(Struct, frozen=True, forbid_unknown_fields=True):
     usual_concentration: float = 0.55  # the length of a speaker's mean embedding
     concentration_slope: float = 0.35  # a speaker who varies little is held to a higher similarity
     young_seconds: float = 0.2
+    recent_ticks: float = 0.0  # a speaker's latest speech is left out of their centroid, so it cannot vouch for itself
+    recent_young_seconds: float = 1.0  # with this much earlier speech, half of it is
+    short_embedding_power: float = (
+        0.0  # an embedding counts by the share of its usual speech that it had, to this power
+    )
+    overlap_worth: float = 0.0  # of overlapped speech as evidence of its main talker, against 1 for speech alone
 
     # The logit that the speaker is drawn afresh at a block's start, and what a pause adds to it.
     switch_logit: float = -3.9
     pause_logit: float = 3.2
+    leave_share: float = 0.0  # of a sure change, the chance that the same speaker may not be drawn again
+    prior_young_seconds: float = 0.0  # a speaker with this much speech has half of the prior of one who is well known
     newcomer_prior: float = 0.14  # against 1 for each known speaker, and divided by the square of their number
     newcomer_seconds: float = 0.33  # of sure speech, before a newcomer is shown
     first_speaker_seconds: float = 0.46  # the same in a room where nobody has spoken
@@ -42,13 +49,17 @@ class Constants(Struct, frozen=True, forbid_unknown_fields=True):
     overlap_nearby_logit: float = 2.3  # for someone who talks just before or after
     overlap_nearby_blocks: float = 8.8
     overlap_residue_logit: float = 12.0
+    overlap_similarity_logit: float = 0.0  # where a source has an embedding of the second talker
+    overlap_similarity: float = 0.3  # above which that speaks for them
     overlap_prior_logit: float = 0.39
     overlap_going_on_logit: float = 0.48
+    overlap_most_logit: float = 100.0  # knowing who it would be makes an overlap only so much likelier
 
     # Reclustering.
     revision_sharpness: float = 44.0
     revision_switch_logit: float = -0.38
     revision_break_logit: float = 1.4
+    revision_neighbour_share: float = 0.0  # of the segments beside one, that is left out of the centroid with it
     merge_similarity: float = 0.81
     merge_young_seconds: float = 0.76
     merge_concentration_slope: float = 2.4
@@ -87,7 +98,7 @@ class Constants(Struct, frozen=True, forbid_unknown_fields=True):
         return replace(
             self,
             speech_threshold=1 / (1 + math.exp(-_logit(self.speech_threshold) - surer)),
-            pause_ticks=round(config.speech.pause_seconds / TICK_SECONDS),
+            pause_ticks=round(self.pause_ticks * config.speech.pause_seconds / Speech().pause_seconds),
             merge_similarity=self.merge_similarity + stricter,
             newcomer_similarity=self.newcomer_similarity + stricter / 2,
             overlap_logit=self.overlap_logit if config.tracker.overlap else -math.inf,

@@ -1,19 +1,23 @@
 """The model file: NumPy arrays in a zip, read without pickle."""
 
 import hashlib
-from dataclasses import dataclass, field
+import os
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 import numpy as np
 
-from edgeidx.config.settings import Features
+from edgeidx.config.settings import Features, ModelFile
 from edgeidx.errors import ModelError
 from edgeidx.files import replacing
 from edgeidx.kernels.tdnn import Weights, pack_network
 from edgeidx.models import validation
 from edgeidx.models.constants import Constants
+from edgeidx.models.large import FILTER_BANDS, LargeModels, load_constants, load_large
+from edgeidx.models.large_files import FILES, models_folder
 from edgeidx.models.mixture import Mixture
 from edgeidx.models.ubm import Partition, Ubm
 
@@ -31,6 +35,19 @@ class Model:
     recognition_network: dict[str, np.ndarray]
     activity_network: dict[str, np.ndarray]
     constants: Constants = field(default_factory=Constants)
+    large: LargeModels | None = None  # they are heard beside the rest, and the constants are then theirs
+
+    def with_large(self, folder: Path) -> "Model":
+        return replace(self, large=load_large(folder), constants=load_constants())
+
+    @property
+    def size(self) -> Literal["small", "large"]:
+        return "large" if self.large else "small"
+
+    @property
+    def spectrum_bands(self) -> int:
+        """Of the frames that known voices are matched from."""
+        return self.features.mel_bands + (FILTER_BANDS if self.large else 0)
 
     @property
     def voice_size(self) -> int:
@@ -61,6 +78,8 @@ class Model:
         weights = [array for name in _NETWORKS for array in getattr(self, f"{name}_network").values()]
         for array in (self.ubm.mixture.means, self.ubm.discriminant, *weights):
             digest.update(np.ascontiguousarray(array).data)
+        if self.large:
+            digest.update(self.large.digest.encode())
         return digest.hexdigest()
 
 
@@ -117,3 +136,22 @@ def load_model(path: str | Path = "") -> Model:
     except Exception as error:  # zipfile, zlib and NumPy raise a dozen types between them, depending on the byte
         raise ModelError(f"{path}: damaged, or not an edgeidx model ({error})") from error
     raise ModelError(f"{path}: model format {version} needs a later edgeidx")
+
+
+def choose_model(settings: ModelFile) -> Model:
+    """With the large models, if they are asked for or installed. A fault in those is never passed over."""
+    model, folder = load_model(settings.path), models_folder(settings)
+    missing = [each.name for each in FILES if not os.path.lexists(folder / each.name)]
+    if settings.size == "small" or (settings.size == "auto" and len(missing) == len(FILES)):
+        return model
+    if missing:
+        raise ModelError(f"{folder} lacks {' and '.join(missing)}; to get the large models, run: edgeidx models get")
+    return model.with_large(folder)
+
+
+def describe_model(model: Model, settings: ModelFile) -> str:
+    """Which is in use, and why, in one line."""
+    if model.large:
+        return f"large: segmentation 3.0 and CAM++ from {models_folder(settings)}, with {settings.path or BUNDLED}"
+    reason = '[model] size is "small"' if settings.size == "small" else "`edgeidx models get` adds the large ones"
+    return f"small: {settings.path or BUNDLED}; {reason}"

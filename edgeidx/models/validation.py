@@ -100,8 +100,16 @@ def check_ubm(ubm: Ubm, features: Features) -> None:
 def check_constants(constants: Constants) -> None:
     numbers = [*constants.packed()[0].tolist(), *constants.shares.values(), *constants.change_weights.values()]
     _require(all(math.fabs(number) <= LARGEST_VALUE for number in numbers), "a constant is huge")
-    for name in ("young_seconds", "merge_young_seconds", "newcomer_prior", "overlap_nearby_blocks", "speech_threshold"):
+    for name in (
+        "young_seconds",
+        "merge_young_seconds",
+        "newcomer_prior",
+        "overlap_nearby_blocks",
+        "recent_young_seconds",
+        "speech_threshold",
+    ):
         _require(getattr(constants, name) > 0, f"the constant {name} is not positive")
     _require(constants.speech_threshold < 1, "the constant speech_threshold is not below 1")
+    _require(0 <= constants.leave_share < 1, "the constant leave_share is not from 0 to below 1")
     shares = constants.shares.values()
     _require(min(shares, default=1) >= 0 and max(shares, default=1) > 0, "the shares are negative, or all 0")

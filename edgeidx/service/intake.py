@@ -19,17 +19,23 @@ from edgeidx.service.control import Reply
 from edgeidx.service.lending import Lender
 from edgeidx.service.meter import Meter
 from edgeidx.service.pausing import PauseMarker
-from edgeidx.timing import SAMPLE_RATE
+from edgeidx.service.throttle import Throttle
+from edgeidx.timing import SAMPLE_RATE, STEP_SAMPLES
 
 LOSS_LOG_SECONDS = 600.0
 # In an empty room, the loop wakes this seldom.
 LONGEST_DOZE_SECONDS = 0.55
+# A backlog is indexed in pieces of this size, so that the throttle can act within it.
+PIECE_SAMPLES = 3 * STEP_SAMPLES
 
 log = logging.getLogger(__name__)
 
 
 class Intake:
-    def __init__(self, source: Source, indexer: Indexer, clock: AudioClock, marker: PauseMarker) -> None:
+    def __init__(
+        self, source: Source, indexer: Indexer, clock: AudioClock, marker: PauseMarker, throttle: Throttle
+    ) -> None:
+        self._throttle = throttle
         self._source = source
         self._indexer = indexer
         self._clock = clock
@@ -119,7 +125,12 @@ class Intake:
         if block:
             if self._open_gap:
                 yield self._close_gap()
-            yield from indexer.stream(block.samples, block.reference)
+            for first in range(0, len(block.samples), PIECE_SAMPLES):
+                piece = slice(first, first + PIECE_SAMPLES)
+                reference = None if block.reference is None else block.reference[piece]
+                yield from indexer.stream(block.samples[piece], reference)
+                if captured_at is not None:
+                    self._throttle.note(uptime() - captured_at)
 
     def account(self, delivery: Delivery) -> None:
         """What need not hold the delivery's events up."""
@@ -157,4 +168,5 @@ class Intake:
             recording=self._lender.lending,
             remote=indexer.remote,
             label=indexer.label,
+            model=indexer.model_size,
         )

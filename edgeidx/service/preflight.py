@@ -8,7 +8,7 @@ import zmq
 
 from edgeidx.config.settings import Config
 from edgeidx.errors import ConfigError, EdgeidxError
-from edgeidx.models.model import Model, load_model
+from edgeidx.models.model import Model, choose_model
 from edgeidx.service.logs.folder import log_folder, try_writing
 from edgeidx.transport.endpoints import check_control_exposure, check_exposure
 from edgeidx.transport.keys import checked_key, read_keys
@@ -41,7 +41,7 @@ def preflight(config: Config) -> Model:
         except OSError as error:
             if error.errno not in _DISK_FAULTS:
                 raise ConfigError(f"[meetings] log_directory cannot be {error.filename}: {error.strerror}") from None
-    return load_model(config.model.path)
+    return choose_model(config.model)
 
 
 def _bound_endpoints(config: Config) -> list[str]:

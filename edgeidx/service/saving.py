@@ -95,6 +95,7 @@ class MeetingSaver:
             meeting=self._calendar.meeting,
             label=label,
             time=self._calendar.time(0),
+            model=self._indexer.model_size,
             seconds=seconds,
             totals=totals_of(turns) if self._config.publish.totals else [],
             turns=turns,

@@ -36,6 +36,7 @@ from edgeidx.service.saving import MeetingSaver
 from edgeidx.service.stamper import Calendar, Stamper
 from edgeidx.service.status import StatusReporter
 from edgeidx.service.systemd import Notifier
+from edgeidx.service.throttle import Throttle
 from edgeidx.service.voices import VoiceWatcher
 
 # How long live input waits at the start for the known voices.
@@ -99,14 +100,16 @@ def serve(
 
         room = room_name(config.publish)
         systemd = Notifier()
-        intake = Intake(source, indexer, calendar.clock, marker)
+        throttle = Throttle(config, indexer)
+        intake = Intake(source, indexer, calendar.clock, marker, throttle)
         outlet = Outlet(publisher, Stamper(room, source_name, calendar), indexer)
         saver = MeetingSaver(config, indexer, room, calendar, checkpoint, meeting_log)
         announcer = Announcer(config, outlet, saver)
         naming = Naming(config, indexer, voices, announcer, saver)
-        status = StatusReporter(config, intake, (intake, meeting_log, publisher), announcer, systemd)
+        status = StatusReporter(config, intake, (intake, throttle, meeting_log, publisher), announcer, systemd)
         check_input = partial(_check_input, open_input, source) if open_input else None
-        reloader = Reloader(config, config_path, (intake, indexer, saver, naming, announcer, status), check_input)
+        configurable = intake, throttle, indexer, saver, naming, announcer, status
+        reloader = Reloader(config, config_path, model.digest, configurable, check_input)
         daemon = Daemon(
             intake=intake,
             indexer=indexer,
@@ -123,7 +126,8 @@ def serve(
         signal.signal(signal.SIGINT, daemon.stop)
         signal.signal(signal.SIGHUP, daemon.reload)
         doing = "paused" if intake.paused else f"listening to the {source_name}"
-        log.info("%s, publishing on %s%s", doing, config.publish.endpoint, "; the meeting goes on" if resumed else "")
+        ending = "; the meeting goes on" if resumed else ""
+        log.info("%s with the %s model, publishing on %s%s", doing, model.size, config.publish.endpoint, ending)
         if resumed:
             daemon.resume_meeting(now - resumed.reached, resumed.enrolled)
         elif open_input:  # so that times in events are times in the recording

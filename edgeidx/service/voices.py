@@ -9,7 +9,7 @@ import time
 from concurrent.futures import Future, wait
 
 from edgeidx.config.settings import Config
-from edgeidx.models.model import Model, load_model
+from edgeidx.models.model import Model, choose_model
 from edgeidx.voices.gallery import Gallery
 from edgeidx.voices.loader import GalleryLoader
 from edgeidx.voices.store import Version, name_key
@@ -130,4 +130,4 @@ class VoiceWatcher:
 
 if __name__ == "__main__":
     given = pickle.load(sys.stdin.buffer)
-    GalleryLoader(given, load_model(given.model.path), lambda _: None).load()
+    GalleryLoader(given, choose_model(given.model), lambda _: None).load()

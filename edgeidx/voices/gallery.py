@@ -19,7 +19,8 @@ from edgeidx.voices.utterance import Utterance
 SAMPLE_FRAMES, MOST_SAMPLES = 100, 10
 # Only the networks' best few are scored by their GMMs, so a match costs the same however many are enrolled.
 SHORTLIST = 5
-NETWORK_SHARES = np.array([[0.6], [0.4]])
+# Each network's weight, and what is added, so that a threshold means the same under the large and the small models.
+SCALES = {1: (np.array([[1.0]]), 0.2), 2: (np.array([[0.6], [0.4]]), 0.0)}
 YOUNG_SECONDS = 1.0
 # A log-likelihood ratio for each frame is brought to the scale of a cosine by these.
 RATIO_ZERO, RATIO_SLOPE = 0.5, 0.1
@@ -36,9 +37,10 @@ class Match(NamedTuple):
 
 
 def _directed(utterance: Utterance) -> np.ndarray:
-    """Scaled so that a product of two is the cosine that the voices would have if fully known."""
+    """Scaled so that a product of two follows the cosine that the voices would have if fully known."""
     directions = utterance.embeddings / (np.linalg.norm(utterance.embeddings, axis=1, keepdims=True) + 1e-9)
-    return (directions * np.sqrt(NETWORK_SHARES * (1 + YOUNG_SECONDS / utterance.seconds))).ravel()
+    weights, offset = SCALES[len(directions)]
+    return np.append(directions * np.sqrt(weights * (1 + YOUNG_SECONDS / utterance.seconds)), np.sqrt(offset))
 
 
 def mce_samples(mixture: Mixture, pieces: list[Statistics]) -> mce.Samples:
@@ -71,8 +73,8 @@ class Gallery:
     """It never changes: a new set of voices makes a new one, so nothing of a forgotten voice stays in its rivals."""
 
     names: list[str]
-    vectors: np.ndarray
-    directions: np.ndarray  # for the tracker, which has only the voice network
+    vectors: np.ndarray  # (voices, columns) whose product with another utterance's is a score
+    directions: np.ndarray  # (voices, size) for the tracker, which lacks the recognition network
     mixtures: list[np.ndarray]  # packed; none if the GMMs have no weight
     ubm: Mixture
     settings: Voices
@@ -86,7 +88,7 @@ class Gallery:
             for name, utterance in voices:
                 names.append(name)
                 vectors.append(_directed(utterance))
-                learnt.append(utterance.embeddings[1] / np.linalg.norm(utterance.embeddings[1]))
+                learnt.append(utterance.embeddings[-1] / np.linalg.norm(utterance.embeddings[-1]))
                 yield utterance
 
         utterances = noted()

@@ -9,15 +9,15 @@ import numpy as np
 from edgeidx.config.release import release_digest
 from edgeidx.config.settings import Config
 from edgeidx.errors import VoiceError
-from edgeidx.files import replacing
+from edgeidx.files import hand_over, replacing
 from edgeidx.models.model import Model
 from edgeidx.voices.gallery import Gallery
 from edgeidx.voices.speech import FEWEST_FRAMES, speech_in
 from edgeidx.voices.store import Version, VoiceStore
 from edgeidx.voices.utterance import Utterance, UtteranceEncoder
 
-# Up to five minutes of recordings take too little time to be worth a cache.
-QUICK_BYTES = 10_000_000
+# Five minutes of recordings, or 15 s under the large models, take too little time to be worth a cache.
+QUICK_BYTES = {"small": 10_000_000, "large": 500_000}
 
 
 class GalleryLoader:
@@ -62,13 +62,13 @@ class GalleryLoader:
         with suppress(OSError):
             with replacing(self.store.cache_path) as file:
                 np.savez(file, *gallery.mixtures, **tables, **notes)  # type: ignore[arg-type]
-            self.store.hand_over(self.store.cache_path)
+            hand_over(self.store.cache_path)
 
     def load(self, fill_cache: Callable[[], object] | None = None) -> Gallery | None:
         """None if nobody is enrolled. `fill_cache` is given the chance to do any slow work elsewhere."""
         versions = self.store.versions()
         faults = list[str]()
-        is_slow = sum(version.size for version in versions) > QUICK_BYTES
+        is_slow = sum(version.size for version in versions) > QUICK_BYTES[self._model.size]
         gallery = self._cached(versions, faults) if is_slow else None
         if not gallery and is_slow and fill_cache:
             fill_cache()

@@ -16,7 +16,7 @@ import numpy as np
 from edgeidx.config.places import data_folder
 from edgeidx.config.settings import Voices
 from edgeidx.errors import VoiceError
-from edgeidx.files import PARTIAL_SUFFIX, replacing, sync_folder
+from edgeidx.files import PARTIAL_SUFFIX, hand_over, make_folder, replacing, sync_folder
 from edgeidx.limits import ENROLMENT_SECONDS
 from edgeidx.names import stored_name
 from edgeidx.timing import SAMPLE_RATE
@@ -200,24 +200,16 @@ class VoiceStore:
         if self._in_use(name):
             raise VoiceError(f"{name!r} is already enrolled; add --replace to replace that voice")
 
-    def hand_over(self, path: Path) -> None:
-        """What root writes into a service's folder goes to the service's user."""
-        if os.geteuid() == 0:
-            owner = path.parent.stat()
-            os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
-
     def save(self, voice: Voice) -> None:
         """It takes the place of every file that is in use for this name."""
-        for folder in reversed([each for each in (self.directory, *self.directory.parents) if not each.exists()]):
-            folder.mkdir(0o700, exist_ok=True)
-            self.hand_over(folder)
+        make_folder(self.directory, 0o700)
         path = self.path(voice.name)
         earlier = self._in_use(voice.name)
         if path.exists() and path not in earlier:  # somebody else's voice, under this one's file name
             path.rename(path.with_stem(os.urandom(10).hex()))
         with replacing(path) as file:
             file.write(voice_file(voice))
-        self.hand_over(path)
+        hand_over(path)
         self._delete([each for each in earlier if each != path])
 
     def forget(self, name: str) -> None:

@@ -15,7 +15,8 @@ CHUNK_FRAMES = 300
 
 
 class Utterance(NamedTuple):
-    embeddings: np.ndarray  # (2, size) the recognition network's, then the voice network's; two utterances' add up
+    # (networks, size): CAM++'s, or else the recognition network's and the voice network's. Two utterances' add up.
+    embeddings: np.ndarray
     seconds: float
     frames: np.ndarray  # (frames, columns) of cepstra, for the GMMs
 
@@ -28,6 +29,7 @@ class UtteranceEncoder:
         self._recognition, self._voice = voice_network(model.packed_recognition), voice_network(model.packed_voice)
         self._embed = steady(embed)  # the recognition network is the voice network, trained further
         self._size = model.voice_size
+        self._large = model.large
 
     def _direction(self, network: VoiceNetwork, mel: np.ndarray) -> np.ndarray:
         frames = np.pad(mel, ((0, -len(mel) % STEP_FRAMES), (0, 0)), "wrap")
@@ -39,10 +41,15 @@ class UtteranceEncoder:
         vector = ticks.reshape(-1, self._size)[2 * DELAY_TICKS :].sum(axis=0)
         return vector / (np.linalg.norm(vector) + 1e-9)
 
-    def __call__(self, mel: np.ndarray) -> Utterance:
-        """`mel` is at least half a second of log-mel frames of speech, with the pauses left out."""
-        vectors = np.zeros((2, self._size))
-        for chunk in np.array_split(mel, max(round(len(mel) / CHUNK_FRAMES), 1)):
-            vectors[0] += self._direction(self._recognition, chunk - chunk.mean(axis=0)) * len(chunk)
-            vectors[1] += self._direction(self._voice, chunk) * len(chunk)
-        return Utterance(vectors, len(mel) * FRAME_SECONDS, cepstra(mel, self._features, self._transform))
+    def _embeddings(self, spectra: np.ndarray) -> np.ndarray:
+        mel = spectra[:, : self._features.mel_bands]
+        if self._large:
+            return self._large.embedder.embed(spectra[:, self._features.mel_bands :])[None]
+        return np.array([self._direction(self._recognition, mel - mel.mean(axis=0)), self._direction(self._voice, mel)])
+
+    def __call__(self, spectra: np.ndarray) -> Utterance:
+        """`spectra` is (frames, bands) as `speech_in` gives them: half a second or more, with the pauses left out."""
+        chunks = np.array_split(spectra, max(round(len(spectra) / CHUNK_FRAMES), 1))
+        embeddings = np.array([self._embeddings(chunk) * len(chunk) for chunk in chunks], np.float64).sum(axis=0)
+        frames = cepstra(spectra[:, : self._features.mel_bands], self._features, self._transform)
+        return Utterance(embeddings, len(spectra) * FRAME_SECONDS, frames)

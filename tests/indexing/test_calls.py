@@ -41,8 +41,8 @@ def test_without_a_reference_the_far_end_is_a_third_person(call, model):
 
 
 @pytest.mark.parametrize("live", [True, False])
-def test_echo_is_remote_and_someone_who_talks_over_it_keeps_their_id(call, model, live):
-    indexer = Indexer(model=model)
+def test_echo_is_remote_and_someone_who_talks_over_it_keeps_their_id(call, either_model, live):
+    indexer = Indexer(model=either_model)
     index = index_of(indexer.start_meeting() + indexer.feed(*call) + indexer.finish(), live)
     assert {turn.speaker for turn in index} == {"remote", "S1", "S2"}
     for start, end in ((1, 7), (14, 19), (33, 39), (46, 49)):

@@ -1,3 +1,4 @@
+import kaldi_native_fbank as kaldi
 import librosa
 import numpy as np
 import pytest
@@ -5,7 +6,7 @@ import pytest
 from edgeidx.config.settings import Features
 from edgeidx.kernels.dense import affine, pack
 from edgeidx.kernels.energy import decide_by_energy, new_levels, track_levels
-from edgeidx.kernels.mfcc import cosine_basis, log_mel, mel_plan
+from edgeidx.kernels.mfcc import cosine_basis, kaldi_plan, log_mel, mel_plan
 from edgeidx.models.features import cepstra, cepstral_transform
 
 
@@ -30,6 +31,20 @@ def test_mfcc_matches_librosa(demo, window, bands):
     expected = np.log(power[:, :frames] + 1e-12)
     np.testing.assert_allclose(mel, expected.T, atol=5e-3)
     np.testing.assert_allclose(found[:, :30], librosa.feature.mfcc(S=expected, n_mfcc=30).T, atol=5e-3)
+
+
+@pytest.mark.parametrize("offset", [0, 0.2])
+def test_filter_banks_match_kaldi(demo, offset):
+    samples, found = demo[16000:80000] + np.float32(offset), np.empty((333, 80), "f4")
+    log_mel(samples, kaldi_plan(80), found)
+
+    options = kaldi.FbankOptions()
+    options.frame_opts.dither = 0
+    options.mel_opts.num_bins = 80
+    banks = kaldi.OnlineFbank(options)
+    banks.accept_waveform(16000, samples[1:])
+    expected = np.array([banks.get_frame(index) for index in range(len(found))])
+    np.testing.assert_allclose(np.maximum(found, np.log(np.finfo("f4").eps)), expected, atol=0.02)
 
 
 def test_the_papers_26_features_are_cepstra_energy_and_their_deltas():

@@ -333,9 +333,11 @@ def test_voices_are_rebuilt_under_another_model(cli, clips, model, tmp_path):
     assert before[1] != after[1]
 
 
-def test_events_carry_names_once_they_are_announced(cli, clips, demo, model):
+def test_events_carry_names_once_they_are_announced(cli, clips, demo, either_model):
+    """Voices that were enrolled under the small model serve the large ones too."""
     enrol(cli, clips, 2)
-    stream, names = run(demo, Config(), model, voices=GalleryLoader(Config(), model, pytest.fail).load()), {}
+    gallery = GalleryLoader(Config(), either_model, pytest.fail).load()
+    stream, names = run(demo, Config(), either_model, voices=gallery), {}
     for event in stream:
         if isinstance(event, SpeakerNamed):
             names[event.speaker] = event.name

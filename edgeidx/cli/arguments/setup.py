@@ -1,6 +1,9 @@
 """The arguments of the commands that set a box up."""
 
-from edgeidx.cli.arguments.common import DEFAULT, Parser, between
+import argparse
+from pathlib import Path
+
+from edgeidx.cli.arguments.common import DEFAULT, Parser, add_config, between
 
 
 def devices(parser: Parser) -> None:
@@ -18,4 +21,13 @@ def check(parser: Parser) -> None:
     parser.add_argument("--compile", action="store_true", help="also compile the kernels, and try them on the demo")
 
 
-COMMANDS = (devices, check)
+def models(parser: Parser) -> None:
+    """say which models are in use, or get the large ones"""
+    summary = "download the large models from huggingface.co, and check them"
+    get = parser.add_subparsers(dest="action", metavar="[ACTION]").add_parser("get", help=summary, description=summary)
+    add_config(get, argparse.SUPPRESS)
+    get.add_argument("--from", dest="source", type=Path, metavar="FOLDER", help="take the two files from here instead")
+    get.add_argument("--if-fast-enough", action="store_true", help="only if they need under half of real time here")
+
+
+COMMANDS = (devices, check, models)

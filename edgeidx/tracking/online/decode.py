@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from edgeidx.kernels.dense import add_scaled
 from edgeidx.kernels.hmm import Hmm, best, infer
 from edgeidx.kernels.jit import helper, kernel
 from edgeidx.kernels.simd import dot
@@ -29,19 +30,43 @@ def _expect_switches(window: Window, hmm: Hmm, constants: Any) -> None:
             pause = max(pause, window.activity[tick, 0])
         logit = constants.switch_logit + constants.pause_logit * pause + window.blocks[block].change
         hmm.switches[block] = 1 / (1 + np.exp(-logit))
+        hmm.leaves[block] = constants.leave_share * (1 - np.exp(-max(window.blocks[block].change, 0.0)))
 
 
 @helper
-def _score(window: Window, table: SpeakerTable, hmm: Hmm, constants: Any) -> None:
+def _earlier_centroid(table: SpeakerTable, k: int, now: int, constants: Any, out: np.ndarray) -> float:
+    """Speaker `k`'s centroid without their latest speech, as far as they have other speech. Returns its seconds."""
+    speaker, recent_seconds = table.speakers[k], 0.0
+    out[:] = 0
+    for index in range(table.counts[0].segments - 1, -1, -1):
+        row = table.segments[index]
+        share = min((row.end - now + constants.recent_ticks) / (row.end - row.start), 1.0)
+        if share <= 0:
+            break
+        if row.first == speaker.number:
+            add_scaled(out, table.embeddings[index], share)
+            recent_seconds += share * row.seconds
+    earlier_seconds = max(speaker.seconds - recent_seconds, 0.0)
+    left_out = earlier_seconds / (earlier_seconds + constants.recent_young_seconds)
+    add_scaled(out, out, -1 - left_out)
+    add_scaled(out, table.centroids[k], 1.0)
+    return speaker.seconds - left_out * recent_seconds
+
+
+@helper
+def _score(window: Window, table: SpeakerTable, hmm: Hmm, now: int, constants: Any) -> None:
     speakers = table.counts[0].speakers
     for k in range(speakers):
-        centroid, seconds = table.centroids[k], table.speakers[k].seconds
+        centroid = window.scratch
+        seconds = _earlier_centroid(table, k, now - len(window.blocks) * STEP_TICKS, constants, centroid)
         known = maturity(seconds, constants.young_seconds)
         length = np.sqrt(dot(centroid, centroid) + 1e-9)
         concentration = unbiased_length(centroid, seconds, constants) / (seconds + 1e-3)
         threshold = constants.newcomer_similarity
         threshold += constants.concentration_slope * (concentration - constants.usual_concentration)
-        hmm.prior[k] = 1
+        hmm.prior[k] = (table.speakers[k].seconds + 0.3) / (
+            table.speakers[k].seconds + 0.3 + constants.prior_young_seconds
+        )
         for index in range(len(window.blocks)):
             block = window.blocks[index]
             window.similarities[index, k] = similarity = dot(window.embeddings[index], centroid) / length
@@ -159,10 +184,10 @@ def track(
 ) -> bool:
     """Take the evidence of the block that ends at tick `now`. Returns whether a newcomer is suspected."""
     constants, speakers = packed[0], table.counts[0].speakers
-    take(window, activity, embeddings, news, clean)
+    take(window, activity, embeddings, news, clean, constants)
     advance(timeline)
     _expect_switches(window, hmm, constants)
-    _score(window, table, hmm, constants)
+    _score(window, table, hmm, now, constants)
     has_room = speakers < table.counts[0].limit
     infer(hmm, len(window.blocks), speakers + has_room, _last_speaker(table))
     suspected = has_room and _is_newcomer_heard(window, table, hmm, constants)

@@ -38,6 +38,16 @@ def _residue(window: Window, table: SpeakerTable, block: int, k: int, first: int
 
 
 @helper
+def _resemblance(window: Window, table: SpeakerTable, block: int, k: int, first: int, constants: Any) -> float:
+    """Of speaker `k` to a block's second talker, in whose embedding the first may be heard too."""
+    embedding, own, other = window.second_embeddings[block], table.centroids[k], table.centroids[first]
+    shared = cosine(own, other)
+    residue = (cosine(embedding, own) - shared * cosine(embedding, other)) / np.sqrt(1.001 - shared**2)
+    length = np.sqrt(window.blocks[block].second_coverage)
+    return length * (residue - constants.overlap_similarity * length)
+
+
+@helper
 def second_talker(
     window: Window,
     table: SpeakerTable,
@@ -58,6 +68,9 @@ def second_talker(
             logit += constants.overlap_going_on_logit * (table.speakers[k].number in (before[0], before[1]))
             if max(k, first) < table.counts[0].speakers:
                 logit += constants.overlap_residue_logit * _residue(window, table, block, k, first)
+                if window.blocks[block].second_coverage:
+                    resemblance = _resemblance(window, table, block, k, first, constants)
+                    logit += constants.overlap_similarity_logit * resemblance
             if logit > highest:
                 chosen, highest = k, logit
-    return chosen, highest
+    return chosen, min(highest, constants.overlap_most_logit)

@@ -24,7 +24,29 @@ EMPTY_SECONDS = 0.01
 
 
 @helper
-def _resegment(table: SpeakerTable, first: int, hmm: Hmm, constants: Any, timeline: Timeline, now: int) -> None:
+def _is_same_turn(table: SpeakerTable, index: int, other: int) -> bool:
+    if not 0 <= other < table.counts[0].segments:
+        return False
+    row, neighbour = table.segments[index], table.segments[other]
+    return neighbour.first == row.first and (neighbour.end == row.start or neighbour.start == row.end)
+
+
+@helper
+def _with_neighbours(table: SpeakerTable, index: int, share: float, out: np.ndarray) -> float:
+    """A segment's embedding, with a share of those beside it in the same turn. Returns the seconds of that."""
+    copy(out, table.embeddings[index])
+    seconds = table.segments[index].seconds
+    for other in (index - 1, index + 1):
+        if share and _is_same_turn(table, index, other):
+            add_scaled(out, table.embeddings[other], share)
+            seconds += share * table.segments[other].seconds
+    return seconds
+
+
+@helper
+def _resegment(
+    table: SpeakerTable, first: int, hmm: Hmm, own: np.ndarray, constants: Any, timeline: Timeline, now: int
+) -> None:
     """Decide a run of segments again, under today's centroids."""
     speakers = table.counts[0].speakers
     rows = min(RUN_SEGMENTS, table.counts[0].segments - first)
@@ -36,16 +58,17 @@ def _resegment(table: SpeakerTable, first: int, hmm: Hmm, constants: Any, timeli
             row, embedding = table.segments[first + t], table.embeddings[first + t]
             along, square, seconds = dot(embedding, centroid), whole_square, speaker.seconds
             if row.first == speaker.number:  # a segment must not vouch for itself
-                own = dot(embedding, embedding)
-                square = square - 2 * along + own
-                along -= own
-                seconds = max(seconds - row.seconds, 0.0)
+                own_seconds = _with_neighbours(table, first + t, constants.revision_neighbour_share, own)
+                square = square - 2 * dot(own, centroid) + dot(own, own)
+                along -= dot(embedding, own)
+                seconds = max(seconds - own_seconds, 0.0)
             known = maturity(seconds, constants.young_seconds)
             score = score_stretch(along / np.sqrt(max(square, 1e-3)), row.seconds, known, constants.newcomer_similarity)
             hmm.scores[t, k] = constants.revision_sharpness * score
     for t in range(rows):
         row, earlier = table.segments[first + t], table.segments[max(first + t - 1, 0)]
         is_break = row.start != earlier.end or row.first != earlier.first
+        hmm.leaves[t] = 0
         hmm.switches[t] = 1 / (1 + np.exp(-constants.revision_switch_logit - constants.revision_break_logit * is_break))
     infer(hmm, rows, speakers, find(table, table.segments[first - 1].first) if first else -1)
     for t in range(rows if rows < RUN_SEGMENTS else RUN_STRIDE):
@@ -82,12 +105,10 @@ def _merge_closest(table: SpeakerTable, constants: Any, timeline: Timeline) -> b
 @helper
 def _leans(table: SpeakerTable, index: int, direction: np.ndarray) -> bool:
     """Does this segment, with its neighbours in the same turn, lie along `direction`?"""
-    row, lean = table.segments[index], dot(table.embeddings[index], direction)
+    lean = dot(table.embeddings[index], direction)
     for other in (index - 1, index + 1):
-        if 0 <= other < table.counts[0].segments:
-            neighbour = table.segments[other]
-            if neighbour.first == row.first and (neighbour.end == row.start or neighbour.start == row.end):
-                lean += 0.5 * dot(table.embeddings[other], direction)
+        if _is_same_turn(table, index, other):
+            lean += 0.5 * dot(table.embeddings[other], direction)
     return lean > 0
 
 
@@ -164,13 +185,15 @@ def recluster(
             _split(table, counts.rounds % counts.speakers, scratch, constants, timeline, now)
         for _ in range(2):
             for start in range(first, counts.segments, RUN_STRIDE):
-                _resegment(table, start, hmm, constants, timeline, now)
+                _resegment(table, start, hmm, scratch[0], constants, timeline, now)
             while depth == EVERYTHING and _merge_closest(table, constants, timeline):
                 pass
     elif counts.speakers:
         counts.rounds += 1
         latest = max(counts.segments - RUN_SEGMENTS + 1, 0)
         older = counts.rounds // 2 % (counts.segments // RUN_STRIDE + 1) * RUN_STRIDE
-        _resegment(table, latest if counts.rounds % 2 else min(older, latest), hmm, constants, timeline, now)
+        _resegment(
+            table, latest if counts.rounds % 2 else min(older, latest), hmm, scratch[0], constants, timeline, now
+        )
         if not _merge_closest(table, constants, timeline) and depth == ROUND:
             _split(table, counts.rounds % counts.speakers, scratch, constants, timeline, now)
