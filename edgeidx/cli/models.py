@@ -11,7 +11,7 @@ from edgeidx.models.installing import staged
 from edgeidx.models.large_files import models_folder
 from edgeidx.models.model import Model, choose_model, describe_model, load_model
 
-# The demo has three voices in its first so many seconds.
+# The demo has three voices in its first so many seconds. Sound models may be one out; a broken one hears one voice.
 TRIAL_SECONDS, TRIAL_SPEAKERS = 20, 3
 # Of real time. The rest is for bursts of lively talk, and for the box's other work.
 MOST_LOAD = 0.5
@@ -25,8 +25,9 @@ def _try_out(model: Model) -> float:
     began = time.process_time()
     indexer.feed(audio)
     load = (time.process_time() - began) / TRIAL_SECONDS
-    if indexer.speakers_published != TRIAL_SPEAKERS:
-        heard = f"{indexer.speakers_published} of its {TRIAL_SPEAKERS} voices"
+    speakers = len(indexer.totals())
+    if abs(speakers - TRIAL_SPEAKERS) > 1:
+        heard = f"{speakers} of its {TRIAL_SPEAKERS} voices"
         raise ModelError(f"these are not the expected models: in the demo recording, they find {heard}")
     return load
 

@@ -15,6 +15,8 @@ WINDOW_STEPS = 25
 WINDOW_TICKS = WINDOW_STEPS * STEP_TICKS
 # Steps between runs, at each level of throttling. At 3, every tick that is decided 1 s late has 0.4 s after it.
 STRIDES = 3, 5, 10, 20
+# It rests once the chance of speech has been below this for so many steps. Loud noise keeps a lower one awake.
+WAKING_CHANCE, RESTING_STEPS = 0.25, 15
 LOCAL_SPEAKERS = 3
 # The model's frames: the first one's middle, and the distance between two.
 FIRST_FRAME_SAMPLES, FRAME_HOP_SAMPLES = 495, 270
@@ -119,11 +121,13 @@ class SegmentationSource(Source):
         self.agreement = np.zeros(LOCAL_SPEAKERS)
         self.steps_since_run = 0
         self.steps_between_runs = 0
+        self._quiet_steps = RESTING_STEPS
 
     def process(self, step: Step, out: Observation) -> None:
         self._model.hear(step.samples)
         self.steps_since_run += 1
-        if step.resting or self.steps_since_run < STRIDES[step.throttle]:
+        self._quiet_steps = 0 if step.activity[-2 * STEP_TICKS :, 0].min() < 1 - WAKING_CHANCE else self._quiet_steps + 1
+        if self._quiet_steps > RESTING_STEPS or self.steps_since_run < STRIDES[step.throttle]:
             out.activity[:-STEP_TICKS] = out.activity[STEP_TICKS:]
             out.weights[:-STEP_TICKS] = out.weights[STEP_TICKS:]
             out.weights[-STEP_TICKS:] = 0

@@ -18,6 +18,9 @@ class Constants(Struct, frozen=True, forbid_unknown_fields=True):
     shares: dict[str, float] = field(default_factory=lambda: {"voice": 0.73, "eigenvoices": 0.27})
     change_weights: dict[str, float] = field(default_factory=lambda: {"glr": 2.0})
 
+    # In the window. A longer one lets late evidence come, but a newcomer is learnt only from blocks that have left it.
+    fewest_blocks: float = 5.0
+
     speech_threshold: float = 0.96
     edge_share: float = 0.66  # of that threshold, for the ticks on either side of speech
     pause_ticks: float = 25.0  # the longest that is bridged, at the default `pause_seconds`
