@@ -20,16 +20,17 @@ import numpy as np
 import soundfile
 import soxr
 
-from bench.processes import EDGEIDX, cost, site
+from bench.processes import EDGEIDX, cost, resident_mib, site
 from bench.running import read_set
 from bench.sound_server import SoundServer
 from bench.tables import header, row
 from edgeidx.cli.benchmark import cpu_seconds, peak_mib
+from edgeidx.config import parse_config
 from edgeidx.config.settings import Config
 from edgeidx.events import SpeakerActive
 from edgeidx.indexing.indexer import Indexer
 from edgeidx.indexing.warmup import warm_up
-from edgeidx.models.model import load_model
+from edgeidx.models.model import choose_model
 from edgeidx.timing import SAMPLE_RATE, STEP_SAMPLES, STEP_SECONDS
 from edgeidx.voices.gallery import Gallery
 from edgeidx.voices.speech import speech_in
@@ -56,12 +57,12 @@ sys.exit(main(sys.argv[1:]))
 def index(arguments: argparse.Namespace) -> None:
     """Start-up is taken out by subtracting a run on the first five seconds."""
     long = arguments.data / MEETING
-    with site() as here:
+    with site(arguments.settings) as here:
         soundfile.write(short := here.folder / "short.flac", soundfile.read(long, 5 * SAMPLE_RATE)[0], SAMPLE_RATE)
         seconds = soundfile.info(long).duration - 5
         here.cost("index", short, "--force", "--out", here.folder)
         ours = [
-            min(here.cost("index", path, "--force", "--out", here.folder).cpu for _ in range(7))
+            min(here.cost("index", path, "--force", "--out", here.folder).cpu for _ in range(arguments.repeats))
             for path in (short, long)
         ]
         row("`index`, CPU for each second", [f"{1000 * (ours[1] - ours[0]) / seconds:.2f} ms"])
@@ -77,7 +78,7 @@ def live(arguments: argparse.Namespace) -> None:
     quiet = soundfile.read(arguments.data / "rooms/noise/room_a.flac")[0]
     quiet = np.resize(quiet * talk.std() / quiet.std() / 30, len(talk))
     with (
-        site() as here,
+        site(arguments.settings) as here,
         closing(SoundServer().start()) as server,
         here.daemon(PULSE_SERVER=server.address) as (daemon, *_),
     ):
@@ -94,7 +95,8 @@ def live(arguments: argparse.Namespace) -> None:
 
 def steps(arguments: argparse.Namespace) -> None:
     """Three hours of staged meetings as one, with its first 16 speakers also enrolled."""
-    model, meetings = load_model(), read_set(arguments.data / "staged/near")
+    model = choose_model(parse_config(arguments.settings).model)
+    meetings = read_set(arguments.data / "staged/near")
     clips: dict[str, list[np.ndarray]] = {}
     for meeting in meetings:
         for start, end, speaker in meeting.truth:
@@ -127,7 +129,10 @@ def steps(arguments: argparse.Namespace) -> None:
 def delivery(arguments: argparse.Namespace) -> None:
     pcm, delays = soundfile.read(arguments.data / MEETING, dtype="int16")[0], []
     marked = [sys.executable, "-c", MARKS_DECISIONS]
-    with site() as here, here.daemon("--input", "-", "--speed", 8, program=marked) as (daemon, subscriber, _):
+    with (
+        site(arguments.settings) as here,
+        here.daemon("--input", "-", "--speed", 8, program=marked) as (daemon, subscriber, _),
+    ):
         threading.Thread(target=daemon.communicate, args=(pcm.tobytes(),)).start()
         while event := subscriber.receive(5):
             if isinstance(event, SpeakerActive):
@@ -139,8 +144,8 @@ def delivery(arguments: argparse.Namespace) -> None:
     )
 
 
-def start(_arguments: argparse.Namespace) -> None:
-    with site() as here:
+def start(arguments: argparse.Namespace) -> None:
+    with site(arguments.settings) as here:
         for name in ("cold", "warm", "warm again"):
             with here.daemon("--input", "-", CACHE_DIRECTORY=str(here.folder / "cache")) as (daemon, _, seconds):
                 row(f"start to first event, {name}", [f"{seconds:.2f} s, then {peak_mib(daemon.pid):.0f} MiB"])
@@ -156,13 +161,26 @@ def start(_arguments: argparse.Namespace) -> None:
                 row(name, [f"{np.median([cost(command, env=here.environment).wall for _ in range(9)]):.3f} s"])
 
 
+def growth(arguments: argparse.Namespace) -> None:
+    """Two hours of talk with no pause, as a dozen meetings. The large models would take days over the week's soak."""
+    settings, sizes = f"{arguments.settings}\nmeetings.max_hours = 0.17", []
+    with site(settings) as here, here.daemon("--input", "-", "--speed", 0) as (daemon, *_):
+        for path in sorted(arguments.data.glob("staged/[nt]*/*.flac")):
+            daemon.stdin.write(soundfile.read(path, dtype="int16")[0].data)
+            sizes.append(resident_mib(daemon.pid))
+    row("resident MiB after each ten minutes of talk", [" ".join(f"{size:.1f}" for size in sizes)])
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (index, live, steps, delivery, start)}
+    parts = {part.__name__: part for part in (index, live, steps, delivery, start, growth)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--peer", metavar="COMMAND")
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--models", type=Path, metavar="FOLDER", help="time the large models that it holds")
+    parser.add_argument("--repeats", type=int, default=7, help="of `index`, of which the quickest counts")
     arguments = parser.parse_args()
+    arguments.settings = f"model.directory = '{arguments.models.resolve()}'" if arguments.models else ""
     header("what", ["measured"])
     for name in arguments.parts:
         parts[name](arguments)

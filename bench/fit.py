@@ -35,10 +35,8 @@ RANGES = {
     "young_seconds": (0.15, 0.02, 3),
     "recent_ticks": (20, 0, 250),
     "short_embedding_power": (0.15, 0, 2),
-    "overlap_worth": (0.15, 0, 1),
     "switch_logit": (0.6, -9, 1),
     "pause_logit": (0.7, 0, 9),
-    "leave_share": (0.15, 0, 0.98),
     "prior_young_seconds": (1.5, 0, 30),
     "newcomer_prior": (0.12, 0.005, 4),
     "newcomer_seconds": (0.07, 0.1, 0.8),
@@ -53,15 +51,17 @@ RANGES = {
     "merge_similarity": (0.035, 0.3, 1.2),
     "merge_young_seconds": (0.25, 0.02, 5),
     "merge_concentration_slope": (0.3, -1, 5),
+    "stray_similarity": (0.1, 0, 1.5),
     "split_margin": (0.03, 0.02, 0.6),
     "split_seconds": (0.5, 0.6, 8),
+    "claim_ticks": (1.5, 13, 22),
     "lead_ticks": (2, 0, 25),
     "alone_ticks": (2, 1, 25),
 }
 # The same for each source's entry in these.
 SOURCE_RANGES = {"shares": (0.03, 0, 1), "change_weights": (0.8, 0, 20)}
 # In points of DER: what a whole unit of change F is worth, and the revised index's weight beside the live one's.
-CHANGE_POINTS, REVISED_WEIGHT = 15, 0.3
+CHANGE_POINTS, REVISED_WEIGHT = 20, 0.3
 # The cost of one step in one constant. A constant that gains less stays where it was, which keeps the optimum broad.
 STEP_POINTS = 0.005
 LATE_SECONDS, CLIP_SECONDS = 0.22, 40

@@ -64,14 +64,14 @@ class Trials:
     """
 
     def __init__(self, readers: list[Reader], rooms: Path, model: Model) -> None:
-        self.readers, self._rooms, self._model = readers, rooms, model
+        self.readers, self._rooms, self.model = readers, rooms, model
         self._describer, self._rng = UtteranceEncoder(model), np.random.default_rng(0)
         self.enrolments, self.tests = cache(self._enrolments), cache(self._tests)
 
     def _describe(self, audio: np.ndarray, place: str) -> Utterance:
         if place != "near":
             audio = across_a_room(audio, self._rooms, self._rng if place == "far" else np.random.default_rng(0))
-        return self._describer(speech_in(audio, self._model))
+        return self._describer(speech_in(audio, self.model))
 
     def _enrolments(self, seconds: int, place: str = "near") -> dict[str, Utterance]:
         return {each.name: self._describe(each.enrolment[: seconds * SAMPLE_RATE], place) for each in self.readers}

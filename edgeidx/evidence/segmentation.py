@@ -13,8 +13,11 @@ from edgeidx.timing import DELAY_TICKS, REACH_BLOCKS, STEP_SAMPLES, STEP_TICKS, 
 
 WINDOW_STEPS = 25
 WINDOW_TICKS = WINDOW_STEPS * STEP_TICKS
-# Steps between runs, at each level of throttling. At 3, every tick that is decided 1 s late has 0.4 s after it.
-STRIDES = 3, 5, 10, 20
+# Steps between runs at each level of throttling: while the ticks that are next to be decided are in doubt, and
+# otherwise. At 2, a tick that is decided 1 s late has been heard with 0.6 s after it.
+STRIDES = (2, 4), (5, 5), (10, 10), (20, 20)
+# Those ticks, as the step before left them, and the chance below which their number of talkers is in doubt.
+NEXT_TICKS, SURE_CHANCE = slice(-20, -10), 0.7
 # It rests once the chance of speech has been below this for so many steps. Loud noise keeps a lower one awake.
 WAKING_CHANCE, RESTING_STEPS = 0.25, 15
 LOCAL_SPEAKERS = 3
@@ -126,8 +129,10 @@ class SegmentationSource(Source):
     def process(self, step: Step, out: Observation) -> None:
         self._model.hear(step.samples)
         self.steps_since_run += 1
-        self._quiet_steps = 0 if step.activity[-2 * STEP_TICKS :, 0].min() < 1 - WAKING_CHANCE else self._quiet_steps + 1
-        if self._quiet_steps > RESTING_STEPS or self.steps_since_run < STRIDES[step.throttle]:
+        self._quiet_steps = (
+            0 if step.activity[-2 * STEP_TICKS :, 0].min() < 1 - WAKING_CHANCE else self._quiet_steps + 1
+        )
+        if self._quiet_steps > RESTING_STEPS or self.steps_since_run < self._stride(step):
             out.activity[:-STEP_TICKS] = out.activity[STEP_TICKS:]
             out.weights[:-STEP_TICKS] = out.weights[STEP_TICKS:]
             out.weights[-STEP_TICKS:] = 0
@@ -139,6 +144,11 @@ class SegmentationSource(Source):
         out.activity[:] = ticks[-len(out.activity) :] @ _TALKERS
         out.weights[:] = self._weight
         out.blocks["change"] = _changes(in_blocks(self.talking))[-REACH_BLOCKS:]
+
+    def _stride(self, step: Step) -> int:
+        ticks = step.activity[NEXT_TICKS]
+        is_steady = ticks.min(axis=0).max() > SURE_CHANCE
+        return STRIDES[step.throttle][int(is_steady)]
 
     def _follow(self, talking: np.ndarray) -> None:
         """Put the local speakers in the order that agrees best with the window before."""

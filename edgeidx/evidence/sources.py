@@ -11,7 +11,7 @@ from edgeidx.evidence.voice import VoiceSource
 from edgeidx.models.model import Model
 
 # Against 1 for the activity network. The two make different mistakes.
-SEGMENTATION_WEIGHT = 2.3
+SEGMENTATION_WEIGHT = 4.0
 
 
 def sources_for(model: Model, speech: Speech) -> list[Source]:

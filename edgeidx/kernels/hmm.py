@@ -10,7 +10,6 @@ from edgeidx.kernels.jit import helper
 class Hmm(NamedTuple):
     scores: np.ndarray  # (stretches, speakers) log-likelihoods, which `infer` overwrites
     switches: np.ndarray  # (stretches,) the chance, before each stretch, that the speaker is drawn afresh from `prior`
-    leaves: np.ndarray  # (stretches,) by how much, from 0 to below 1, that draw avoids whoever spoke before
     prior: np.ndarray  # (speakers,) in any scale
     belief: np.ndarray  # (speakers,) scratch space
     posteriors: np.ndarray  # (stretches, speakers)
@@ -18,7 +17,7 @@ class Hmm(NamedTuple):
 
 def new_hmm(stretches: int, speakers: int) -> Hmm:
     table = np.zeros((stretches, speakers))
-    return Hmm(table, np.zeros(stretches), np.zeros(stretches), np.zeros(speakers), np.zeros(speakers), table.copy())
+    return Hmm(table, np.zeros(stretches), np.zeros(speakers), np.zeros(speakers), table.copy())
 
 
 @helper
@@ -37,14 +36,10 @@ def infer(hmm: Hmm, stretches: int, speakers: int, before: int) -> None:
         belief[k] = prior[k] if before < 0 else k == before
     for t in range(stretches):
         scores, switch = hmm.scores[t, :speakers], hmm.switches[t]
-        top, leave = scores[best(scores)], hmm.leaves[t]
-        drawn = 0.0
-        for k in range(speakers):
-            drawn += belief[k] / (1 - leave * prior[k])
+        top = scores[best(scores)]
         for k in range(speakers):
             scores[k] = np.exp(max(scores[k] - top, -40.0))
-            arriving = prior[k] * (drawn - leave * belief[k] / (1 - leave * prior[k]))
-            belief[k] = scores[k] * ((1 - switch) * belief[k] + switch * arriving)
+            belief[k] = scores[k] * ((1 - switch) * belief[k] + switch * prior[k])
         _normalize(belief)
         for k in range(speakers):
             hmm.posteriors[t, k] = belief[k]
@@ -57,9 +52,7 @@ def infer(hmm: Hmm, stretches: int, speakers: int, before: int) -> None:
             afresh += prior[k] * belief[k]
         _normalize(hmm.posteriors[t, :speakers])
         for k in range(speakers):
-            avoided = hmm.leaves[t] * prior[k]
-            drawn = (afresh - avoided * belief[k]) / (1 - avoided)
-            belief[k] = (1 - hmm.switches[t]) * belief[k] + hmm.switches[t] * drawn
+            belief[k] = (1 - hmm.switches[t]) * belief[k] + hmm.switches[t] * afresh
         _normalize(belief)
 
 

@@ -36,12 +36,10 @@ class Constants(Struct, frozen=True, forbid_unknown_fields=True):
     short_embedding_power: float = (
         0.0  # an embedding counts by the share of its usual speech that it had, to this power
     )
-    overlap_worth: float = 0.0  # of overlapped speech as evidence of its main talker, against 1 for speech alone
 
     # The logit that the speaker is drawn afresh at a block's start, and what a pause adds to it.
     switch_logit: float = -3.9
     pause_logit: float = 3.2
-    leave_share: float = 0.0  # of a sure change, the chance that the same speaker may not be drawn again
     prior_young_seconds: float = 0.0  # a speaker with this much speech has half of the prior of one who is well known
     newcomer_prior: float = 0.14  # against 1 for each known speaker, and divided by the square of their number
     newcomer_seconds: float = 0.33  # of sure speech, before a newcomer is shown
@@ -62,10 +60,13 @@ class Constants(Struct, frozen=True, forbid_unknown_fields=True):
     revision_sharpness: float = 44.0
     revision_switch_logit: float = -0.38
     revision_break_logit: float = 1.4
-    revision_neighbour_share: float = 0.0  # of the segments beside one, that is left out of the centroid with it
     merge_similarity: float = 0.81
     merge_young_seconds: float = 0.76
     merge_concentration_slope: float = 2.4
+    # An odd sound of someone known can get an id. Whoever has said little, and then nothing, merges this much sooner.
+    stray_similarity: float = 0.0
+    stray_seconds: float = 2.0
+    stray_ticks: float = 250.0
     split_margin: float = 0.13  # how far below the merge similarity two halves must be
     split_seconds: float = 1.5
     split_lean: float = 0.77  # below 1, the odd half of a speaker starts with a wider reach
@@ -75,6 +76,7 @@ class Constants(Struct, frozen=True, forbid_unknown_fields=True):
     known_apart_margin: float = 0.1
 
     # Taking the floor.
+    claim_ticks: float = 13.0  # a turn that is seen to end sooner does not; half a second at least
     lead_ticks: float = 8.0  # by which a claimant must be seen to outlast the holder
     alone_ticks: float = 10.0  # or for which they must have been the louder one
     late_share: float = 0.05

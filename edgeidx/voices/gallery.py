@@ -19,8 +19,8 @@ from edgeidx.voices.utterance import Utterance
 SAMPLE_FRAMES, MOST_SAMPLES = 100, 10
 # Only the networks' best few are scored by their GMMs, so a match costs the same however many are enrolled.
 SHORTLIST = 5
-# Each network's weight, and what is added, so that a threshold means the same under the large and the small models.
-SCALES = {1: (np.array([[1.0]]), 0.2), 2: (np.array([[0.6], [0.4]]), 0.0)}
+# By the number of networks: each one's weight, and what is added. They give a threshold one meaning under both sizes.
+SCALES = {1: (np.array([[2.0]]), -0.22), 2: (np.array([[0.6], [0.4]]), 0.0)}
 YOUNG_SECONDS = 1.0
 # A log-likelihood ratio for each frame is brought to the scale of a cosine by these.
 RATIO_ZERO, RATIO_SLOPE = 0.5, 0.1
@@ -39,8 +39,8 @@ class Match(NamedTuple):
 def _directed(utterance: Utterance) -> np.ndarray:
     """Scaled so that a product of two follows the cosine that the voices would have if fully known."""
     directions = utterance.embeddings / (np.linalg.norm(utterance.embeddings, axis=1, keepdims=True) + 1e-9)
-    weights, offset = SCALES[len(directions)]
-    return np.append(directions * np.sqrt(weights * (1 + YOUNG_SECONDS / utterance.seconds)), np.sqrt(offset))
+    weights, _ = SCALES[len(directions)]
+    return (directions * np.sqrt(weights * (1 + YOUNG_SECONDS / utterance.seconds))).ravel()
 
 
 def mce_samples(mixture: Mixture, pieces: list[Statistics]) -> mce.Samples:
@@ -105,7 +105,9 @@ class Gallery:
         return Gallery(*tables, self.ubm, self.settings) if kept else None
 
     def _scores(self, utterance: Utterance) -> tuple[np.ndarray, np.ndarray]:
-        scores, weight = self.vectors @ _directed(utterance), self.settings.gmm_weight
+        _, offset = SCALES[len(utterance.embeddings)]
+        scores = self.vectors @ _directed(utterance) + offset
+        weight = self.settings.gmm_weight
         chosen = np.argsort(-scores)[: SHORTLIST if weight < 1 else None]
         scores = (1 - weight) * scores[chosen]
         if weight:

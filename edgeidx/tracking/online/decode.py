@@ -30,7 +30,6 @@ def _expect_switches(window: Window, hmm: Hmm, constants: Any) -> None:
             pause = max(pause, window.activity[tick, 0])
         logit = constants.switch_logit + constants.pause_logit * pause + window.blocks[block].change
         hmm.switches[block] = 1 / (1 + np.exp(-logit))
-        hmm.leaves[block] = constants.leave_share * (1 - np.exp(-max(window.blocks[block].change, 0.0)))
 
 
 @helper

@@ -6,10 +6,12 @@ import numpy as np
 
 from edgeidx.kernels.hmm import Hmm
 from edgeidx.kernels.jit import helper
+from edgeidx.kernels.simd import dot
 from edgeidx.timing import STEP_SECONDS, STEP_TICKS
 from edgeidx.tracking.online.similarity import cosine
 from edgeidx.tracking.online.window import Window
 from edgeidx.tracking.table import SpeakerTable
+from edgeidx.tracking.timeline import NOBODY
 
 
 @helper
@@ -27,13 +29,31 @@ def _nearness(window: Window, table: SpeakerTable, hmm: Hmm, block: int, k: int,
 
 
 @helper
+def _mixed_dot(window: Window, left: np.ndarray, right: np.ndarray) -> float:
+    """Over the parts that hear all of a block's talkers together."""
+    product = 0.0
+    for source in range(len(window.parts)):
+        part = window.parts[source]
+        if window.weights[source].mixed:
+            product += dot(left[part.column :][: part.size], right[part.column :])
+    return product
+
+
+@helper
+def _mixed_cosine(window: Window, left: np.ndarray, right: np.ndarray) -> float:
+    squares = _mixed_dot(window, left, left) * _mixed_dot(window, right, right)
+    return _mixed_dot(window, left, right) / np.sqrt(squares + 1e-9)
+
+
+@helper
 def _residue(window: Window, table: SpeakerTable, block: int, k: int, first: int) -> float:
     """How much of speaker `k`'s voice is left around this block once the first talker's is taken out."""
-    shared, residue = cosine(table.centroids[k], table.centroids[first]), 0.0
-    for other in range(max(block - 1, 0), min(block + 2, len(window.blocks))):
-        residue += (0.5 if other == block else 0.25) * (
-            window.similarities[other, k] - shared * window.similarities[other, first]
-        )
+    own, other = table.centroids[k], table.centroids[first]
+    shared, residue = _mixed_cosine(window, own, other), 0.0
+    for near in range(max(block - 1, 0), min(block + 2, len(window.blocks))):
+        embedding = window.embeddings[near]
+        left = _mixed_cosine(window, embedding, own) - shared * _mixed_cosine(window, embedding, other)
+        residue += (0.5 if near == block else 0.25) * left
     return residue / np.sqrt(1.001 - shared**2)
 
 
@@ -73,4 +93,5 @@ def second_talker(
                     logit += constants.overlap_similarity_logit * resemblance
             if logit > highest:
                 chosen, highest = k, logit
-    return chosen, min(highest, constants.overlap_most_logit)
+    goes_on = before[1] != NOBODY
+    return chosen, min(highest, constants.overlap_most_logit + constants.overlap_going_on_logit * goes_on)

@@ -8,6 +8,7 @@ from edgeidx.kernels.dense import add_scaled, copy
 from edgeidx.kernels.hmm import Hmm, best, infer
 from edgeidx.kernels.jit import helper, kernel
 from edgeidx.kernels.simd import dot
+from edgeidx.timing import NEVER
 from edgeidx.tracking.online.known import known_apart
 from edgeidx.tracking.online.similarity import centroid_similarity, cosine, maturity, score_stretch
 from edgeidx.tracking.table import SpeakerTable, admit, find, merge, reassign
@@ -32,21 +33,7 @@ def _is_same_turn(table: SpeakerTable, index: int, other: int) -> bool:
 
 
 @helper
-def _with_neighbours(table: SpeakerTable, index: int, share: float, out: np.ndarray) -> float:
-    """A segment's embedding, with a share of those beside it in the same turn. Returns the seconds of that."""
-    copy(out, table.embeddings[index])
-    seconds = table.segments[index].seconds
-    for other in (index - 1, index + 1):
-        if share and _is_same_turn(table, index, other):
-            add_scaled(out, table.embeddings[other], share)
-            seconds += share * table.segments[other].seconds
-    return seconds
-
-
-@helper
-def _resegment(
-    table: SpeakerTable, first: int, hmm: Hmm, own: np.ndarray, constants: Any, timeline: Timeline, now: int
-) -> None:
+def _resegment(table: SpeakerTable, first: int, hmm: Hmm, constants: Any, timeline: Timeline, now: int) -> None:
     """Decide a run of segments again, under today's centroids."""
     speakers = table.counts[0].speakers
     rows = min(RUN_SEGMENTS, table.counts[0].segments - first)
@@ -58,17 +45,16 @@ def _resegment(
             row, embedding = table.segments[first + t], table.embeddings[first + t]
             along, square, seconds = dot(embedding, centroid), whole_square, speaker.seconds
             if row.first == speaker.number:  # a segment must not vouch for itself
-                own_seconds = _with_neighbours(table, first + t, constants.revision_neighbour_share, own)
-                square = square - 2 * dot(own, centroid) + dot(own, own)
-                along -= dot(embedding, own)
-                seconds = max(seconds - own_seconds, 0.0)
+                own = dot(embedding, embedding)
+                square = square - 2 * along + own
+                along -= own
+                seconds = max(seconds - row.seconds, 0.0)
             known = maturity(seconds, constants.young_seconds)
             score = score_stretch(along / np.sqrt(max(square, 1e-3)), row.seconds, known, constants.newcomer_similarity)
             hmm.scores[t, k] = constants.revision_sharpness * score
     for t in range(rows):
         row, earlier = table.segments[first + t], table.segments[max(first + t - 1, 0)]
         is_break = row.start != earlier.end or row.first != earlier.first
-        hmm.leaves[t] = 0
         hmm.switches[t] = 1 / (1 + np.exp(-constants.revision_switch_logit - constants.revision_break_logit * is_break))
     infer(hmm, rows, speakers, find(table, table.segments[first - 1].first) if first else -1)
     for t in range(rows if rows < RUN_SEGMENTS else RUN_STRIDE):
@@ -78,7 +64,7 @@ def _resegment(
 
 
 @helper
-def _merge_closest(table: SpeakerTable, constants: Any, timeline: Timeline) -> bool:
+def _merge_closest(table: SpeakerTable, constants: Any, timeline: Timeline, now: int) -> bool:
     """Merge the two speakers who are most alike, if they are alike enough. The one with more speech stays."""
     speakers, centroids = table.speakers, table.centroids
     highest = constants.merge_similarity
@@ -88,9 +74,11 @@ def _merge_closest(table: SpeakerTable, constants: Any, timeline: Timeline) -> b
             if speakers[i].person and speakers[j].person and speakers[i].person != speakers[j].person:
                 continue
             alike = centroid_similarity(centroids[i], speakers[i].seconds, centroids[j], speakers[j].seconds, constants)
+            small, large = (i, j) if speakers[i].seconds < speakers[j].seconds else (j, i)
+            if now - speakers[small].last_tick > constants.stray_ticks:
+                alike += constants.stray_similarity * np.exp(-speakers[small].seconds / constants.stray_seconds)
             if alike > highest:
                 alike -= known_apart(table, centroids[i], centroids[j], constants)
-            small, large = (i, j) if speakers[i].seconds < speakers[j].seconds else (j, i)
             # The name of someone with no speech must not pass to whoever comes first.
             if speakers[small].seconds < EMPTY_SECONDS and not speakers[small].person:
                 alike = np.inf
@@ -185,15 +173,13 @@ def recluster(
             _split(table, counts.rounds % counts.speakers, scratch, constants, timeline, now)
         for _ in range(2):
             for start in range(first, counts.segments, RUN_STRIDE):
-                _resegment(table, start, hmm, scratch[0], constants, timeline, now)
-            while depth == EVERYTHING and _merge_closest(table, constants, timeline):
+                _resegment(table, start, hmm, constants, timeline, now)
+            while depth == EVERYTHING and _merge_closest(table, constants, timeline, NEVER):
                 pass
     elif counts.speakers:
         counts.rounds += 1
         latest = max(counts.segments - RUN_SEGMENTS + 1, 0)
         older = counts.rounds // 2 % (counts.segments // RUN_STRIDE + 1) * RUN_STRIDE
-        _resegment(
-            table, latest if counts.rounds % 2 else min(older, latest), hmm, scratch[0], constants, timeline, now
-        )
-        if not _merge_closest(table, constants, timeline) and depth == ROUND:
+        _resegment(table, latest if counts.rounds % 2 else min(older, latest), hmm, constants, timeline, now)
+        if not _merge_closest(table, constants, timeline, now) and depth == ROUND:
             _split(table, counts.rounds % counts.speakers, scratch, constants, timeline, now)

@@ -20,7 +20,6 @@ from edgeidx.tracking.table import find
 from edgeidx.tracking.tracker import Tracker
 
 
-
 class OnlineTracker(Tracker):
     def __init__(self, sizes: settings.Tracker, specs: Sequence[Spec], constants: Constants) -> None:
         size = sum(spec.size for spec in specs)

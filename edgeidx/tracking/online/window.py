@@ -25,7 +25,8 @@ BLOCK = np.dtype(
 )
 # What one source has said of one block so far.
 HEARD = np.dtype([("change", "f8"), ("clarity", "f8"), ("share", "f8"), ("second_share", "f8")])
-WEIGHTS = np.dtype([("share", "f8"), ("change", "f8")])
+# A `mixed` source gives one embedding for all who talk in a block.
+WEIGHTS = np.dtype([("share", "f8"), ("change", "f8"), ("mixed", "?")], align=True)
 # The newcomer who was last shown, and at which tick.
 SUSPECT = np.dtype([("number", "i8"), ("tick", "i8")])
 
@@ -50,6 +51,7 @@ def new_window(blocks: int, speakers: int, specs: Sequence[Spec], constants: Con
     weights["share"] = [constants.shares.get(spec.name, spec.share) if spec.size else 0 for spec in specs]
     weights["share"] /= weights["share"].sum()
     weights["change"] = [constants.change_weights.get(spec.name, spec.change_weight) for spec in specs]
+    weights["mixed"] = [spec.rows == 1 for spec in specs]
     activity = aligned_zeros(blocks * STEP_TICKS + DELAY_TICKS, 3)
     activity[:, 0] = 1
     return Window(
@@ -94,7 +96,7 @@ def _place(embeddings: np.ndarray, part: Any, row: int, share: float, joined: np
 
 
 @helper
-def _sum_up(window: Window, index: int, constants: Any) -> None:
+def _sum_up(window: Window, index: int) -> None:
     block, clarity = window.blocks[index], 1.0
     block.change = block.coverage = block.second_coverage = 0
     for heard in window.heard[index]:
@@ -102,12 +104,11 @@ def _sum_up(window: Window, index: int, constants: Any) -> None:
         block.coverage += heard.share
         block.second_coverage += heard.second_share
         clarity *= heard.clarity
-    alone = sure = several = 0.0
+    alone = sure = 0.0
     for tick in range(index * STEP_TICKS, (index + 1) * STEP_TICKS):
         alone += window.activity[tick, 1]
         sure += window.activity[tick, 1] ** 3
-        several += window.activity[tick, 2]
-    block.seconds = (alone + constants.overlap_worth * several) * TICK_SECONDS * clarity
+    block.seconds = alone * TICK_SECONDS * clarity
     block.sure_seconds = sure * TICK_SECONDS * block.clean
 
 
@@ -132,4 +133,4 @@ def take(
                     heard.second_share = share * said.second_fullness**constants.short_embedding_power
                 _place(embeddings, part, said.second, heard.second_share, window.second_embeddings[index])
                 heard.clarity = said.clarity
-        _sum_up(window, index, constants)
+        _sum_up(window, index)
