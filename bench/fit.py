@@ -38,7 +38,7 @@ RANGES = {
     "switch_logit": (0.6, -9, 1),
     "pause_logit": (0.7, 0, 9),
     "prior_young_seconds": (1.5, 0, 30),
-    "newcomer_prior": (0.12, 0.005, 4),
+    "newcomer_prior": (0.03, 0.002, 4),
     "newcomer_seconds": (0.07, 0.1, 0.8),
     "overlap_logit": (0.4, -8, 6),
     "overlap_nearby_logit": (0.4, 0, 9),
@@ -59,7 +59,7 @@ RANGES = {
     "alone_ticks": (2, 1, 25),
 }
 # The same for each source's entry in these.
-SOURCE_RANGES = {"shares": (0.03, 0, 1), "change_weights": (0.8, 0, 20)}
+SOURCE_RANGES = {"shares": (0.02, 0.02, 1), "change_weights": (0.6, 0.4, 20)}
 # In points of DER: what a whole unit of change F is worth, and the revised index's weight beside the live one's.
 CHANGE_POINTS, REVISED_WEIGHT = 20, 0.3
 # The cost of one step in one constant. A constant that gains less stays where it was, which keeps the optimum broad.

@@ -33,9 +33,11 @@ def within(stretches: list[Stretch], spans: list[tuple[float, float]]) -> list[S
 
 def compare(truth: list[Stretch], found: list[Stretch]) -> Comparison:
     cells = round(max((stretch.end for stretch in truth + found), default=0) * GRID)
-    (people, spoke), (ids, marked) = on_grid(truth, cells), on_grid(found, cells)
+    (people, spoke) = on_grid(truth, cells)
+    (ids, marked) = on_grid(found, cells)
     shared = [[int(np.count_nonzero(person & guess)) for guess in marked] for person in spoke]
     pairs = Munkres().compute([[-count for count in row] for row in shared]) if people and ids else []
-    talkers, right = spoke.sum(axis=0), sum(shared[row][column] for row, column in pairs)
+    talkers = spoke.sum(axis=0)
+    right = sum(shared[row][column] for row, column in pairs)
     identity = {ids[column]: people[row] for row, column in pairs if shared[row][column]}
     return Comparison(int(talkers.sum()), int(np.maximum(talkers, marked.sum(axis=0)).sum()) - right, identity)

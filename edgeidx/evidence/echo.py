@@ -25,8 +25,8 @@ MARGIN = 1.6
 
 class Echo(NamedTuple):
     played: np.ndarray  # (lags, bands) of power, the newest last
-    gains: np.ndarray
-    noise: np.ndarray
+    gains: np.ndarray  # (lags, bands) from that to the microphone's power
+    noise: np.ndarray  # (bands,) the microphone's least power
 
 
 def new_echo(bands: int) -> Echo:
@@ -50,7 +50,7 @@ def _power(mel: np.ndarray, tick: int, band: int) -> Lanes:
 
 @kernel
 def weigh_echo(heard_mel: np.ndarray, played_mel: np.ndarray, echo: Echo, out: np.ndarray) -> None:
-    """For each tick: the share of bands that the echo fills, and the share that hold some other sound."""
+    """From two (frames, bands), `out` (ticks, 2): the shares of bands that echo fills, and that hold other sound."""
     bands = len(echo.noise)
     for tick in range(len(out)):
         shift(echo.played, 1)

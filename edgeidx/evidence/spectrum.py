@@ -57,7 +57,8 @@ class Spectrum:
         self._filter_banks = aligned_zeros(len(self._mel) - context, FILTER_BANDS if with_filter_banks else 0)
         self._mel[:] = self._filter_banks[:] = np.log(POWER_FLOOR)
         self._cepstra = aligned_zeros(STEP_FRAMES, padded(features.size))
-        self._analyse, self._speech_cepstra = steady(_analyse), steady(_speech_cepstra)
+        self._analyse = steady(_analyse)
+        self._speech_cepstra = steady(_speech_cepstra)
         self.range_db = new_levels()
         self.samples = self._samples[-STEP_SAMPLES:]
         self.mel = self._mel[-STEP_FRAMES:]

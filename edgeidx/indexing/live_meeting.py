@@ -147,7 +147,8 @@ class LiveMeeting:
 
     def _end_remote(self) -> list[Event]:
         state = self.state
-        start, end = max(state.remote.start, state.turns.origin), min(state.remote.end, self.heard)
+        start = max(state.remote.start, state.turns.origin)
+        end = min(state.remote.end, self.heard)
         ended = events.RemoteEnd(start=state.seconds(end), decided=state.seconds(self.heard))
         return [ended, state.turn(state.turns.add_remote(start, end))] if start < end else [ended]
 

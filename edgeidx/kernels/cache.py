@@ -64,14 +64,16 @@ class KernelCache(NullCache):
             log.warning("%s: damaged; compiling it again", path)
             return None
         parts = pickle.loads(payload)
-        result, (_name, _kind, (_machine_code, bitcode)) = CompileResult._rebuild(target_context, *parts), parts[0]
+        result = CompileResult._rebuild(target_context, *parts)
+        (_name, _kind, (_machine_code, bitcode)) = parts[0]
         # Parsed, the bitcode takes megabytes, and it is needed only if a caller has yet to be compiled.
         result.library._shared_module = None
         result.library._get_module_for_linking = functools.cache(lambda: binding.parse_bitcode(bitcode))
         return result
 
     def save_overload(self, sig: Any, cres: Any) -> None:
-        path, payload = self._path(sig, cres.codegen), serialize.dumps(cres._reduce())
+        path = self._path(sig, cres.codegen)
+        payload = serialize.dumps(cres._reduce())
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(path, mode=0o644) as file:

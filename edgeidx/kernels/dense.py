@@ -38,14 +38,19 @@ def affine(source: np.ndarray, stride: int, panels: np.ndarray, floor: float, ou
     where there are registers enough, two panels share each load of the inputs.
     """
     flat = source.reshape(-1)
-    hop, inputs, last = stride * source.shape[1], panels.shape[1] - 1, len(out) - 1
+    hop = stride * source.shape[1]
+    inputs = panels.shape[1] - 1
+    last = len(out) - 1
     for index in range(0, len(panels), 1 + ROOMY):
         # Past the end, the last panel or row is simply computed again.
         partner = min(index + 1, len(panels) - 1)
         left, right = panels[index], panels[partner]
         for first in range(0, len(out), ROWS):
-            x0, x1, x2 = flat[first * hop :], flat[min(first + 1, last) * hop :], flat[min(first + 2, last) * hop :]
-            x3, x4 = flat[min(first + 3, last) * hop :], flat[min(first + 4, last) * hop :]
+            x0 = flat[first * hop :]
+            x1 = flat[min(first + 1, last) * hop :]
+            x2 = flat[min(first + 2, last) * hop :]
+            x3 = flat[min(first + 3, last) * hop :]
+            x4 = flat[min(first + 4, last) * hop :]
             y0 = y1 = y2 = y3 = y4 = load(left, 0)
             z0 = z1 = z2 = z3 = z4 = load(right, 0)
             for i in range(inputs):

@@ -19,7 +19,7 @@ def new_levels() -> np.ndarray:
 
 @kernel
 def track_levels(mel: np.ndarray, levels: np.ndarray, out: np.ndarray) -> None:
-    """For each tick of `mel`, fill the first three columns of `out`, in units of 20 dB.
+    """For each tick of `mel` (frames, bands), fill `out` (ticks, 3), in units of 20 dB. `levels` is `new_levels`.
 
     They are the distance below the peak, the distance above the floor, and 1 if the input is muted.
     """
@@ -40,7 +40,10 @@ def track_levels(mel: np.ndarray, levels: np.ndarray, out: np.ndarray) -> None:
 
 @kernel
 def decide_by_energy(tick_levels: np.ndarray, margin_db: float, activity: np.ndarray) -> None:
-    """Speech stands `margin_db` above the floor, and at least a third of the way from there to the peak."""
+    """Speech stands `margin_db` above the floor, and at least a third of the way from there to the peak.
+
+    Both arrays are (ticks, 3).
+    """
     for tick in range(len(activity)):
         below_peak, above_floor = tick_levels[tick, 0], tick_levels[tick, 1]
         speech = 20 * above_floor > margin_db and 2 * above_floor > below_peak

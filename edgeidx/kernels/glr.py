@@ -16,11 +16,11 @@ class GlrPlan(NamedTuple):
     iterations: int
     correlation: float
     columns: np.ndarray  # (features, frames)
-    centred: np.ndarray
-    weighted: np.ndarray
-    factor: np.ndarray  # a Cholesky factor, with the reciprocals of its diagonal
+    centred: np.ndarray  # (features, frames)
+    weighted: np.ndarray  # (frames,)
+    factor: np.ndarray  # (features, features) a Cholesky factor, with the reciprocals of its diagonal
     shares: np.ndarray  # (component, frames)
-    densities: np.ndarray
+    densities: np.ndarray  # (component, frames) logarithms
 
 
 def glr_plan(most_frames: int, features: int, iterations: int, correlation: float) -> GlrPlan:
@@ -40,7 +40,9 @@ def glr_plan(most_frames: int, features: int, iterations: int, correlation: floa
 @helper
 def _fit(plan: GlrPlan, shares: np.ndarray, densities: np.ndarray) -> float:
     """Fit a Gaussian to the frames by their shares, give every frame's log density, and return the mass."""
-    size, factor, centred = len(shares), plan.factor, plan.centred
+    size = len(shares)
+    factor = plan.factor
+    centred = plan.centred
     mass = 1e-6
     for at in range(0, size, WIDTH):
         mass += total(load(shares, at))
@@ -76,7 +78,7 @@ def glr(frames: np.ndarray, split: int, plan: GlrPlan) -> float:
     """The paper's d for each frame: at most log 2, and higher when the sides are different voices.
 
     It sets a Gaussian for `frames[:split]` and one for the rest against a two-component mixture for
-    both, which EM refines from those same Gaussians. Only the plan's first features are used.
+    both, which EM refines from those same Gaussians. Of (frames, columns), the plan's first features are used.
     """
     count = len(frames)
     size = -(-count // WIDTH) * WIDTH
@@ -94,7 +96,8 @@ def glr(frames: np.ndarray, split: int, plan: GlrPlan) -> float:
         likelihood = splat(0)
         for at in range(0, size, WIDTH):
             present = load(left, at) + load(right, at)
-            first, second = load(plan.densities[0], at) + left_weight, load(plan.densities[1], at) + right_weight
+            first = load(plan.densities[0], at) + left_weight
+            second = load(plan.densities[1], at) + right_weight
             top = maximum(first, second)
             first, second = exp(first - top), exp(second - top)
             likelihood += present * (top + log(first + second))

@@ -14,7 +14,8 @@ def pack_mixture(weights: np.ndarray, means: np.ndarray, variances: np.ndarray) 
     """Each Gaussian's weighted log density is an affine map of a frame and its square."""
     count, size = means.shape
     matrix = np.zeros((2, padded(size), padded(count)))
-    matrix[0, :size, :count], matrix[1, :size, :count] = (means / variances).T, -0.5 / variances.T
+    matrix[0, :size, :count] = (means / variances).T
+    matrix[1, :size, :count] = -0.5 / variances.T
     bias = np.full(padded(count), -1e30)
     bias[:count] = np.log(weights) - 0.5 * (np.log(2 * np.pi * variances) + means**2 / variances).sum(axis=1)
     return pack(matrix.reshape(-1, padded(count)), bias)
@@ -36,7 +37,9 @@ def score_frames(
             store(powers[t], size + at, values * values)
     affine(powers, 1, mixture, -np.inf, posteriors[: len(frames)])
     for t in range(len(frames)):
-        row, best, mass = posteriors[t], splat(-np.inf), splat(0)
+        row = posteriors[t]
+        best = splat(-np.inf)
+        mass = splat(0)
         for at in range(0, count, WIDTH):
             best = maximum(best, load(row, at))
         top = largest(best)

@@ -22,13 +22,13 @@ _SIN = -np.sin(np.pi * np.arange(_HALF) / _HALF).astype(np.float32)
 class MelPlan(NamedTuple):
     """Tables and scratch space for `log_mel`."""
 
-    window: np.ndarray
+    window: np.ndarray  # (samples,)
     emphasis: np.float32
     filters: np.ndarray  # (bands, bins)
-    spans: np.ndarray  # each filter's first and past-the-end bin
+    spans: np.ndarray  # (bands, 2) each filter's first and past-the-end bin
     spectrum: np.ndarray  # (bins, real and imaginary, lanes)
     power: np.ndarray  # (bins, lanes)
-    square: np.ndarray  # for turning frames into lanes and back
+    square: np.ndarray  # (16, 16) for turning frames into lanes and back
     offsets: np.ndarray  # (lanes,) what each frame's mean leaves after pre-emphasis, or empty to leave that in
 
 
@@ -105,7 +105,8 @@ def _fft(spectrum: np.ndarray) -> None:
     span = 1
     while span < _HALF:
         for k in range(span):
-            cos, sin = splat(_COS[k * (_HALF // span)]), splat(_SIN[k * (_HALF // span)])
+            cos = splat(_COS[k * (_HALF // span)])
+            sin = splat(_SIN[k * (_HALF // span)])
             for index in range(k, _HALF, 2 * span):
                 low, high = spectrum[index], spectrum[index + span]
                 real, imaginary = load(low, 0), load(low, WIDTH)
@@ -123,8 +124,10 @@ def _real_power(spectrum: np.ndarray, power: np.ndarray) -> None:
     """Untangle the half-length complex transform into the power of the real one."""
     for k in range(_HALF):
         own, mirror = spectrum[k], spectrum[-k % _HALF]
-        even_real, even_imaginary = load(own, 0) + load(mirror, 0), load(own, WIDTH) - load(mirror, WIDTH)
-        odd_real, odd_imaginary = load(own, WIDTH) + load(mirror, WIDTH), load(mirror, 0) - load(own, 0)
+        even_real = load(own, 0) + load(mirror, 0)
+        even_imaginary = load(own, WIDTH) - load(mirror, WIDTH)
+        odd_real = load(own, WIDTH) + load(mirror, WIDTH)
+        odd_imaginary = load(mirror, 0) - load(own, 0)
         real = even_real + odd_real * _COS[k] - odd_imaginary * _SIN[k]
         imaginary = even_imaginary + odd_real * _SIN[k] + odd_imaginary * _COS[k]
         store(power, k * WIDTH, (real * real + imaginary * imaginary) * 0.25)

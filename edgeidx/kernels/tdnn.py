@@ -14,31 +14,31 @@ Weights = Mapping[str, np.ndarray]
 
 
 class Layer(NamedTuple):
-    rows: np.ndarray  # its input: what the window needs of the last step, then this step's rows
+    rows: np.ndarray  # (rows, inputs): what the window needs of the last step, then this step's rows
     history: int
     stride: int
     residual: bool
-    panels: np.ndarray
+    panels: np.ndarray  # as `dense.pack` lays weights out, like every map below
 
 
 class VoiceNetwork(NamedTuple):
     layers: tuple[Layer, ...]
-    top: np.ndarray
+    top: np.ndarray  # (5 ticks, width) what the last layer gave
     output: np.ndarray
 
 
 class ActivityNetwork(NamedTuple):
     layers: tuple[Layer, ...]
-    top: np.ndarray
+    top: np.ndarray  # (5 ticks, width) what the last layer gave
     input_gates: np.ndarray
     memory_gates: np.ndarray
     hidden: np.ndarray
     output: np.ndarray
-    gates: np.ndarray
-    memory: np.ndarray  # the LSTM's output, then the tick's levels
-    cell: np.ndarray
-    head: np.ndarray
-    scores: np.ndarray
+    gates: np.ndarray  # (5 ticks, 4 size)
+    memory: np.ndarray  # (size + 4,) the LSTM's output, then the tick's levels
+    cell: np.ndarray  # (size,)
+    head: np.ndarray  # (1, size)
+    scores: np.ndarray  # (1, 3 times ticks) logits
 
 
 def pack_network(weights: Weights) -> Weights:
@@ -128,4 +128,6 @@ def detect(network: ActivityNetwork, mel: np.ndarray, levels: np.ndarray, out: n
         several = np.exp(min(scores[2, back] - scores[0, back], 30))
         row = out[len(out) - 1 - back]
         total = 1 + one + several
-        row[0], row[1], row[2] = 1 / total, one / total, several / total
+        row[0] = 1 / total
+        row[1] = one / total
+        row[2] = several / total

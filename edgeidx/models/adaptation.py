@@ -84,7 +84,7 @@ def plain_gmm(frames: np.ndarray, features: int) -> Mixture:
 
 
 def adapt(method: Method, ubm: Ubm, frames: np.ndarray, statistics: Statistics, settings: Adaptation) -> Mixture:
-    """A speaker's model by any method. `statistics` are those of `frames` under the UBM."""
+    """A speaker's model by any method. `statistics` are those of `frames` (frames, columns) under the UBM."""
     mixture = ubm.mixture
     match method:
         case "map":

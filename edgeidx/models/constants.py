@@ -18,9 +18,6 @@ class Constants(Struct, frozen=True, forbid_unknown_fields=True):
     shares: dict[str, float] = field(default_factory=lambda: {"voice": 0.73, "eigenvoices": 0.27})
     change_weights: dict[str, float] = field(default_factory=lambda: {"glr": 2.0})
 
-    # In the window. A longer one lets late evidence come, but a newcomer is learnt only from blocks that have left it.
-    fewest_blocks: float = 5.0
-
     speech_threshold: float = 0.96
     edge_share: float = 0.66  # of that threshold, for the ticks on either side of speech
     pause_ticks: float = 25.0  # the longest that is bridged, at the default `pause_seconds`
@@ -33,14 +30,12 @@ class Constants(Struct, frozen=True, forbid_unknown_fields=True):
     young_seconds: float = 0.2
     recent_ticks: float = 0.0  # a speaker's latest speech is left out of their centroid, so it cannot vouch for itself
     recent_young_seconds: float = 1.0  # with this much earlier speech, half of it is
-    short_embedding_power: float = (
-        0.0  # an embedding counts by the share of its usual speech that it had, to this power
-    )
+    short_embedding_power: float = 0.0  # an embedding counts by its fullness, to this power
 
     # The logit that the speaker is drawn afresh at a block's start, and what a pause adds to it.
     switch_logit: float = -3.9
     pause_logit: float = 3.2
-    prior_young_seconds: float = 0.0  # a speaker with this much speech has half of the prior of one who is well known
+    prior_young_seconds: float = 0.0  # a speaker with this much speech has about half of a well-known one's prior
     newcomer_prior: float = 0.14  # against 1 for each known speaker, and divided by the square of their number
     newcomer_seconds: float = 0.33  # of sure speech, before a newcomer is shown
     first_speaker_seconds: float = 0.46  # the same in a room where nobody has spoken
@@ -63,10 +58,9 @@ class Constants(Struct, frozen=True, forbid_unknown_fields=True):
     merge_similarity: float = 0.81
     merge_young_seconds: float = 0.76
     merge_concentration_slope: float = 2.4
-    # An odd sound of someone known can get an id. Whoever has said little, and then nothing, merges this much sooner.
+    # An odd sound of someone known can get an id. In the end, whoever has said little merges up to this much sooner.
     stray_similarity: float = 0.0
     stray_seconds: float = 2.0
-    stray_ticks: float = 250.0
     split_margin: float = 0.13  # how far below the merge similarity two halves must be
     split_seconds: float = 1.5
     split_lean: float = 0.77  # below 1, the odd half of a speaker starts with a wider reach

@@ -16,7 +16,7 @@ def plan_for(features: Features) -> MelPlan:
 
 
 def spectrogram(audio: np.ndarray, plan: MelPlan) -> np.ndarray:
-    """Log-mel frames as the engine makes them: frame f ends at sample 160 (f + 1)."""
+    """(frames, bands) of log-mel from (samples,), as the engine makes them: frame f ends at sample 160 (f + 1)."""
     mel = np.empty((len(audio) // FRAME_SAMPLES, len(plan.filters)), np.float32)
     history = np.zeros(len(plan.window) - FRAME_SAMPLES + 1, np.float32)
     log_mel(np.concatenate([history, audio], dtype=np.float32), plan, mel)
@@ -38,7 +38,7 @@ def cepstral_transform(features: Features) -> np.ndarray:
 
 
 def cepstra(mel: np.ndarray, features: Features, transform: np.ndarray) -> np.ndarray:
-    """The features of a whole spectrogram, one row a frame, with columns padded for the kernels."""
+    """From `mel` (frames, bands), the features as (frames, columns), padded for the kernels."""
     out = np.empty((len(mel), padded(features.size)), np.float32)
     affine(np.pad(mel, ((context_frames(features) // 2,) * 2, (0, 0)), "edge"), 1, transform, -np.inf, out)
     return out

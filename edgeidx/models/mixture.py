@@ -13,9 +13,10 @@ _BATCH = 120
 
 
 def score(packed: np.ndarray, frames: np.ndarray, totals: tuple[np.ndarray, np.ndarray] | None = None) -> np.ndarray:
-    """Each frame's log-likelihood under a packed mixture. Counts and sums are added to `totals`."""
+    """(frames,) log-likelihoods of (frames, columns) under a packed mixture. Counts and sums are added to `totals`."""
     likelihoods = np.empty(len(frames), np.float32)
-    powers, posteriors = aligned_zeros(_BATCH, 2 * frames.shape[1]), aligned_zeros(_BATCH, len(packed) * WIDTH)
+    powers = aligned_zeros(_BATCH, 2 * frames.shape[1])
+    posteriors = aligned_zeros(_BATCH, len(packed) * WIDTH)
     for first in range(0, len(frames), _BATCH):
         batch = frames[first : first + _BATCH]
         score_frames(batch, packed, powers, posteriors, likelihoods[first:])
@@ -28,9 +29,9 @@ def score(packed: np.ndarray, frames: np.ndarray, totals: tuple[np.ndarray, np.n
 class Statistics:
     """For each Gaussian: how many frames it took, their sum, and the sum of their squares."""
 
-    counts: np.ndarray
-    sums: np.ndarray
-    squares: np.ndarray
+    counts: np.ndarray  # (Gaussians,)
+    sums: np.ndarray  # (Gaussians, features)
+    squares: np.ndarray  # (Gaussians, features)
 
     def __add__(self, other: "Statistics") -> "Statistics":
         return Statistics(self.counts + other.counts, self.sums + other.sums, self.squares + other.squares)
@@ -38,11 +39,11 @@ class Statistics:
 
 @dataclass(frozen=True)
 class Mixture:
-    """Diagonal Gaussians. Frames given to it are float32, with columns padded to a multiple of 16."""
+    """Diagonal Gaussians. Frames are (frames, columns) of float32, with the features padded to a multiple of 16."""
 
-    weights: np.ndarray
-    means: np.ndarray
-    variances: np.ndarray
+    weights: np.ndarray  # (Gaussians,)
+    means: np.ndarray  # (Gaussians, features)
+    variances: np.ndarray  # (Gaussians, features)
 
     @cached_property
     def packed(self) -> np.ndarray:
@@ -53,7 +54,8 @@ class Mixture:
 
     def statistics(self, frames: np.ndarray) -> Statistics:
         (count, size), columns = self.means.shape, frames.shape[1]
-        counts, sums = np.zeros(padded(count), np.float32), np.zeros((padded(count), 2 * columns), np.float32)
+        counts = np.zeros(padded(count), np.float32)
+        sums = np.zeros((padded(count), 2 * columns), np.float32)
         score(self.packed, frames, (counts, sums))
         return Statistics(counts[:count], sums[:count, :size], sums[:count, columns : columns + size])
 

@@ -17,8 +17,8 @@ class Partition:
     units of the Gaussian's standard deviations, and scaled so that speakers' weights have variance 1.
     """
 
-    classes: np.ndarray
-    eigenvoices: np.ndarray
+    classes: np.ndarray  # (Gaussians,)
+    eigenvoices: np.ndarray  # (Gaussians, features, eigenvoices)
 
     @property
     def members(self) -> list[np.ndarray]:
@@ -35,12 +35,13 @@ class Ubm:
     mixture: Mixture
     partitions: list[Partition]  # from one class to the most
     # Takes the finest partition's eigenvoice weights to the directions that best tell speakers apart.
-    discriminant: np.ndarray
+    discriminant: np.ndarray  # (classes times eigenvoices, size)
 
     @cached_property
     def voice_basis(self) -> np.ndarray:
         """What `kernels.gmm.project` needs to turn statistics into an embedding: (Gaussians, features, size)."""
-        finest, deviations = self.partitions[-1], np.sqrt(self.mixture.variances)[:, :, None]
+        finest = self.partitions[-1]
+        deviations = np.sqrt(self.mixture.variances)[:, :, None]
         directions = self.discriminant.reshape(-1, finest.eigenvoices.shape[2], self.discriminant.shape[1])
         basis = aligned_zeros(*self.mixture.means.shape, self.discriminant.shape[1])
         for own, members in zip(directions, finest.members, strict=True):

@@ -111,6 +111,5 @@ def check_constants(constants: Constants) -> None:
     ):
         _require(getattr(constants, name) > 0, f"the constant {name} is not positive")
     _require(constants.speech_threshold < 1, "the constant speech_threshold is not below 1")
-    _require(constants.fewest_blocks >= 2, "the constant fewest_blocks is below 2")
     shares = constants.shares.values()
     _require(min(shares, default=1) >= 0 and max(shares, default=1) > 0, "the shares are negative, or all 0")

@@ -63,7 +63,8 @@ def _turn_end(talkers: np.ndarray, at: int, speaker: int) -> int:
 
 @helper
 def _takes_floor(talkers: np.ndarray, at: int, speaker: int, holder: int, ticks_left: int, constants: Any) -> bool:
-    end, holder_end = _turn_end(talkers, at, speaker), _turn_end(talkers, at, holder)
+    end = _turn_end(talkers, at, speaker)
+    holder_end = _turn_end(talkers, at, holder)
     goes_on = end == len(talkers)
     if ticks_left < TURN_TICKS or (end - at < max(constants.claim_ticks, TURN_TICKS) and not goes_on):
         return False

@@ -51,7 +51,8 @@ def unmerge(table: SpeakerTable, before: Absorbed, survivor: int, timeline: Time
     kept, row = find(table, survivor), _readmit(table, before.speaker)
     table.speakers["joined"][kept] = before.was_survivor_joined
     # What is left of these in the end was learnt from segments that have left the table.
-    centroid, seconds = before.centroid.copy(), float(before.speaker["seconds"][0])
+    centroid = before.centroid.copy()
+    seconds = float(before.speaker["seconds"][0])
     for start, _, first, second, old_seconds in before.segments.tolist():
         index = int(np.searchsorted(segments["start"], start))
         if index == len(segments) or segments["start"][index] != start:

@@ -62,7 +62,8 @@ class Acoustics:
     def band_limit(self, bins: int) -> np.ndarray:
         """The gains of a telephone line, a narrow codec or a low sample rate."""
         hertz = np.linspace(1, SAMPLE_RATE / 2, bins, dtype=np.float32)
-        top, bottom = self._rng.choice([3400, 3900, 3900, 5500, 7000]), self._rng.uniform(20, 300)
+        top = self._rng.choice([3400, 3900, 3900, 5500, 7000])
+        bottom = self._rng.uniform(20, 300)
         return np.clip((top + 100 - hertz) / 200, 1e-4, 1) * np.minimum(hertz / bottom, 1) ** 3
 
     def room(self, samples: int) -> np.ndarray:

@@ -58,7 +58,8 @@ def _example(scenes: Scenes, plan: MelPlan, rng: np.random.Generator) -> tuple[n
     audio, talkers = scenes.draw()
     mel = spectrogram(audio, plan)
     ticks = talkers[TICK_FRAMES // 2 :: TICK_FRAMES]
-    levels, room = np.zeros((len(ticks), LEVEL_COLUMNS), np.float32), new_levels()
+    levels = np.zeros((len(ticks), LEVEL_COLUMNS), np.float32)
+    room = new_levels()
     if rng.random() < 0.6:  # as if the meeting had been going for a while
         track_levels(mel, room, levels)
     track_levels(mel, room, levels)

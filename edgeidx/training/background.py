@@ -58,7 +58,8 @@ class BackgroundTrainer:
             raise EdgeidxError(
                 "too little speech could be aligned to phones: the manifest needs English clips with `text`"
             )
-        means, variances = np.concatenate([f.means_ for f in fits]), np.concatenate([f.covariances_ for f in fits])
+        means = np.concatenate([f.means_ for f in fits])
+        variances = np.concatenate([f.covariances_ for f in fits])
         return Mixture(np.concatenate(weights) / np.sum(weights), means, variances)
 
     def _seed(self) -> int:
@@ -100,7 +101,8 @@ class BackgroundTrainer:
 
 def _class_tree(mixture: Mixture) -> np.ndarray:
     """Cluster the Gaussians by their symmetric Kullback-Leibler divergence."""
-    variances, gaps = mixture.variances, (mixture.means[:, None] - mixture.means) ** 2
+    variances = mixture.variances
+    gaps = (mixture.means[:, None] - mixture.means) ** 2
     one_way = 0.5 * ((variances[:, None] + gaps) / variances - 1).sum(axis=2)
     return hierarchy.linkage(np.sqrt(squareform(one_way + one_way.T, checks=False)), "ward")
 

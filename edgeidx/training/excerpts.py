@@ -31,7 +31,9 @@ class Excerpts:
 
     def recorded(self, dry: np.ndarray, samples: int) -> np.ndarray:
         """Log-mel of `dry`, stretched to `samples`, through a random room and microphone."""
-        rng, acoustics, bins = self._rng, self._acoustics, samples // 2 + 1
+        rng = self._rng
+        acoustics = self._acoustics
+        bins = samples // 2 + 1
         spectrum = np.zeros(bins, np.complex64)
         spectrum[: len(dry) // 2 + 1] = fft.rfft(dry)[:bins]
         if rng.random() < 0.55:

@@ -39,7 +39,9 @@ def train(
 
     features = Features(**{name: getattr(settings, name) for name in Features.__struct_fields__})
     _check_kept_parts(features, base.features, parts)
-    corpus, plan, model = load_corpus(rows, work, progress), plan_for(features), replace(base, features=features)
+    corpus = load_corpus(rows, work, progress)
+    plan = plan_for(features)
+    model = replace(base, features=features)
     if "background" in parts:
         model = replace(model, ubm=BackgroundTrainer(corpus, settings, seeded(), progress).train())
     if "voice" in parts:

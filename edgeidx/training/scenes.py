@@ -54,7 +54,8 @@ class Scenes:
         holder, end = 0, int(rng.uniform(-200, 300))
         hurry = rng.uniform(-30, 70)
         while end < SCENE_FRAMES:
-            person, length = int(rng.integers(people)), int(np.clip(rng.lognormal(5.2, 0.9), 20, 900))
+            person = int(rng.integers(people))
+            length = int(np.clip(rng.lognormal(5.2, 0.9), 20, 900))
             gap = rng.lognormal(4.3, 0.8) if person == holder else max(rng.normal(hurry, 100), -0.8 * length)
             start = end + int(gap + (rng.random() < 0.06) * rng.uniform(100, 800))
             turns.append((person, start, length))
@@ -125,7 +126,8 @@ class Scenes:
         people = rng.choice([0, 1, 2, 3], p=[0.12, 0.08, 0.4, 0.4])
         turns = self._turns(people) if people else []
         in_a_room = rng.random() < 0.6
-        talkers, spectrum = np.zeros(SCENE_FRAMES, np.int64), np.zeros(_BINS, np.complex64)
+        talkers = np.zeros(SCENE_FRAMES, np.int64)
+        spectrum = np.zeros(_BINS, np.complex64)
         music_or_machine = rng.random() < (0.25 if people else 0.7)
         tracks = [self._disturbances(rng.poisson(rng.uniform(0, 12)))]
         if music_or_machine:

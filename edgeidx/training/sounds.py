@@ -50,7 +50,8 @@ def rustle(rng: np.random.Generator) -> np.ndarray:
 
 def notes(rng: np.random.Generator) -> np.ndarray:
     """A tune, a ring tone or beeps, on one made-up instrument."""
-    beat, root = rng.uniform(0.1, 0.6), np.exp(rng.uniform(np.log(80), np.log(700)))
+    beat = rng.uniform(0.1, 0.6)
+    root = np.exp(rng.uniform(np.log(80), np.log(700)))
     time = _seconds(beat * rng.uniform(0.6, 3))
     cycle = fft.irfft(np.r_[0, rng.lognormal(0, 1, 14) / np.arange(1, 15) ** rng.uniform(0.3, 2.5)], 1024)
     envelope = np.exp(-time * rng.uniform(0, 8)) * signal.windows.tukey(len(time), rng.uniform(0.01, 0.5))
@@ -65,7 +66,9 @@ def notes(rng: np.random.Generator) -> np.ndarray:
 
 def laugh(vowel: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Someone's vowel, raised in pitch and repeated in breathy bursts that fall and fade."""
-    period, speed, breathiness = rng.uniform(0.16, 0.26), rng.uniform(1.05, 1.6), 10 ** rng.uniform(-1, 0.3)
+    period = rng.uniform(0.16, 0.26)
+    speed = rng.uniform(1.05, 1.6)
+    breathiness = 10 ** rng.uniform(-1, 0.3)
     bursts = []
     for index in range(rng.integers(3, 9)):
         air = breath(rng)

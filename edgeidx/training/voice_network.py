@@ -88,7 +88,8 @@ class VoiceTrainer:
 
     def __init__(self, corpus: Corpus, plan: MelPlan, rng: np.random.Generator, progress: Progress) -> None:
         self._plan, self._rng, self._progress = plan, rng, progress
-        self._speakers, self._unnamed = corpus.by_speaker(), [clip for clip in corpus.speech if not clip.speaker]
+        self._speakers = corpus.by_speaker()
+        self._unnamed = [clip for clip in corpus.speech if not clip.speaker]
         self._excerpts = Excerpts(corpus, plan, rng)
         self._network = VoiceNetwork(len(plan.filters), (len(self._speakers) + len(self._unnamed) // 2) * len(SPEEDS))
 

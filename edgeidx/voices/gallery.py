@@ -75,7 +75,7 @@ class Gallery:
     names: list[str]
     vectors: np.ndarray  # (voices, columns) whose product with another utterance's is a score
     directions: np.ndarray  # (voices, size) for the tracker, which lacks the recognition network
-    mixtures: list[np.ndarray]  # packed; none if the GMMs have no weight
+    mixtures: list[np.ndarray]  # one packed GMM a voice; none if the GMMs have no weight
     ubm: Mixture
     settings: Voices
 

@@ -56,7 +56,8 @@ def loss_and_gradient(
 ) -> tuple[float, np.ndarray]:
     """The sum over speakers of their samples' mean loss. `means` is (speakers, Gaussians, features)."""
     squares, total = _halved_squares(means), 0.0
-    pull, weight = np.zeros_like(means).reshape(len(means), -1), np.zeros_like(squares)
+    pull = np.zeros_like(means).reshape(len(means), -1)
+    weight = np.zeros_like(squares)
     for own, chosen in zip(samples, candidates, strict=True):
         summed, slopes = loss(_scores(own, means[chosen], squares[chosen]))
         total += summed / len(slopes)

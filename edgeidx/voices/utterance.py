@@ -25,8 +25,10 @@ class UtteranceEncoder:
     """It holds the networks' buffers, so each thread needs its own."""
 
     def __init__(self, model: Model) -> None:
-        self._features, self._transform = model.features, cepstral_transform(model.features)
-        self._recognition, self._voice = voice_network(model.packed_recognition), voice_network(model.packed_voice)
+        self._features = model.features
+        self._transform = cepstral_transform(model.features)
+        self._recognition = voice_network(model.packed_recognition)
+        self._voice = voice_network(model.packed_voice)
         self._embed = steady(embed)  # the recognition network is the voice network, trained further
         self._size = model.voice_size
         self._large = model.large

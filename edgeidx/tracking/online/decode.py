@@ -20,6 +20,8 @@ from edgeidx.tracking.timeline import NOBODY, Timeline, advance, bridge_pauses
 
 # Below this probability of overlap, no evidence from the voices could make up for it.
 FAINT_OVERLAP = 0.01
+# What it took to become a speaker counts towards one's prior, even before it has settled.
+FIRST_SECONDS = 0.3
 
 
 @helper
@@ -63,9 +65,8 @@ def _score(window: Window, table: SpeakerTable, hmm: Hmm, now: int, constants: A
         concentration = unbiased_length(centroid, seconds, constants) / (seconds + 1e-3)
         threshold = constants.newcomer_similarity
         threshold += constants.concentration_slope * (concentration - constants.usual_concentration)
-        hmm.prior[k] = (table.speakers[k].seconds + 0.3) / (
-            table.speakers[k].seconds + 0.3 + constants.prior_young_seconds
-        )
+        spoken = table.speakers[k].seconds + FIRST_SECONDS
+        hmm.prior[k] = spoken / (spoken + constants.prior_young_seconds)
         for index in range(len(window.blocks)):
             block = window.blocks[index]
             window.similarities[index, k] = similarity = dot(window.embeddings[index], centroid) / length
@@ -120,7 +121,8 @@ def _paint(
         confidence = _confidence(window, table, hmm, block, first, constants)
         second, logit = -1, 0.0
         for tick in range(block * STEP_TICKS, (block + 1) * STEP_TICKS):
-            before, talkers = timeline.talkers[origin + tick - 1], timeline.talkers[origin + tick]
+            before = timeline.talkers[origin + tick - 1]
+            talkers = timeline.talkers[origin + tick]
             talkers[:] = NOBODY
             timeline.confidence[origin + tick] = confidence
             if not (states and _is_speech(window, tick, before[0] != NOBODY, constants)):

@@ -29,6 +29,7 @@ def _closest(table: SpeakerTable, centroid: np.ndarray) -> tuple[int, float]:
 @helper
 def known_apart(table: SpeakerTable, left: np.ndarray, right: np.ndarray, constants: Any) -> float:
     """How much less alike two voices count as, because they resemble two different enrolled people."""
-    (first, first_similarity), (second, second_similarity) = _closest(table, left), _closest(table, right)
+    (first, first_similarity) = _closest(table, left)
+    (second, second_similarity) = _closest(table, right)
     apart = first != second and min(first_similarity, second_similarity) > constants.known_voice_similarity
     return constants.known_apart_margin if apart else 0.0

@@ -8,7 +8,6 @@ from edgeidx.kernels.dense import add_scaled, copy
 from edgeidx.kernels.hmm import Hmm, best, infer
 from edgeidx.kernels.jit import helper, kernel
 from edgeidx.kernels.simd import dot
-from edgeidx.timing import NEVER
 from edgeidx.tracking.online.known import known_apart
 from edgeidx.tracking.online.similarity import centroid_similarity, cosine, maturity, score_stretch
 from edgeidx.tracking.table import SpeakerTable, admit, find, merge, reassign
@@ -43,7 +42,9 @@ def _resegment(table: SpeakerTable, first: int, hmm: Hmm, constants: Any, timeli
         whole_square = dot(centroid, centroid)
         for t in range(rows):
             row, embedding = table.segments[first + t], table.embeddings[first + t]
-            along, square, seconds = dot(embedding, centroid), whole_square, speaker.seconds
+            along = dot(embedding, centroid)
+            square = whole_square
+            seconds = speaker.seconds
             if row.first == speaker.number:  # a segment must not vouch for itself
                 own = dot(embedding, embedding)
                 square = square - 2 * along + own
@@ -53,18 +54,20 @@ def _resegment(table: SpeakerTable, first: int, hmm: Hmm, constants: Any, timeli
             score = score_stretch(along / np.sqrt(max(square, 1e-3)), row.seconds, known, constants.newcomer_similarity)
             hmm.scores[t, k] = constants.revision_sharpness * score
     for t in range(rows):
-        row, earlier = table.segments[first + t], table.segments[max(first + t - 1, 0)]
+        row = table.segments[first + t]
+        earlier = table.segments[max(first + t - 1, 0)]
         is_break = row.start != earlier.end or row.first != earlier.first
         hmm.switches[t] = 1 / (1 + np.exp(-constants.revision_switch_logit - constants.revision_break_logit * is_break))
     infer(hmm, rows, speakers, find(table, table.segments[first - 1].first) if first else -1)
     for t in range(rows if rows < RUN_SEGMENTS else RUN_STRIDE):
-        chosen, current = best(hmm.posteriors[t, :speakers]), find(table, table.segments[first + t].first)
+        chosen = best(hmm.posteriors[t, :speakers])
+        current = find(table, table.segments[first + t].first)
         if hmm.posteriors[t, chosen] > 2 * hmm.posteriors[t, current]:  # so that near ties are not revised for ever
             reassign(table, first + t, table.speakers[chosen].number, timeline, now)
 
 
 @helper
-def _merge_closest(table: SpeakerTable, constants: Any, timeline: Timeline, now: int) -> bool:
+def _merge_closest(table: SpeakerTable, constants: Any, timeline: Timeline, is_end: bool) -> bool:
     """Merge the two speakers who are most alike, if they are alike enough. The one with more speech stays."""
     speakers, centroids = table.speakers, table.centroids
     highest = constants.merge_similarity
@@ -75,7 +78,7 @@ def _merge_closest(table: SpeakerTable, constants: Any, timeline: Timeline, now:
                 continue
             alike = centroid_similarity(centroids[i], speakers[i].seconds, centroids[j], speakers[j].seconds, constants)
             small, large = (i, j) if speakers[i].seconds < speakers[j].seconds else (j, i)
-            if now - speakers[small].last_tick > constants.stray_ticks:
+            if is_end and not speakers[small].person:
                 alike += constants.stray_similarity * np.exp(-speakers[small].seconds / constants.stray_seconds)
             if alike > highest:
                 alike -= known_apart(table, centroids[i], centroids[j], constants)
@@ -174,12 +177,12 @@ def recluster(
         for _ in range(2):
             for start in range(first, counts.segments, RUN_STRIDE):
                 _resegment(table, start, hmm, constants, timeline, now)
-            while depth == EVERYTHING and _merge_closest(table, constants, timeline, NEVER):
+            while depth == EVERYTHING and _merge_closest(table, constants, timeline, True):
                 pass
     elif counts.speakers:
         counts.rounds += 1
         latest = max(counts.segments - RUN_SEGMENTS + 1, 0)
         older = counts.rounds // 2 % (counts.segments // RUN_STRIDE + 1) * RUN_STRIDE
         _resegment(table, latest if counts.rounds % 2 else min(older, latest), hmm, constants, timeline, now)
-        if not _merge_closest(table, constants, timeline, now) and depth == ROUND:
+        if not _merge_closest(table, constants, timeline, False) and depth == ROUND:
             _split(table, counts.rounds % counts.speakers, scratch, constants, timeline, now)

@@ -19,12 +19,15 @@ from edgeidx.tracking.online.window import new_window
 from edgeidx.tracking.table import find
 from edgeidx.tracking.tracker import Tracker
 
+# A longer window sees further ahead, but a newcomer is learnt only from blocks that have left it.
+FEWEST_BLOCKS = 5
+
 
 class OnlineTracker(Tracker):
     def __init__(self, sizes: settings.Tracker, specs: Sequence[Spec], constants: Constants) -> None:
         size = sum(spec.size for spec in specs)
         super().__init__(sizes, size, constants)
-        blocks = min(round(max(sizes.latency_seconds / STEP_SECONDS, constants.fewest_blocks)), REACH_BLOCKS)
+        blocks = min(max(round(sizes.latency_seconds / STEP_SECONDS), FEWEST_BLOCKS), REACH_BLOCKS)
         states = len(self.table.speakers)
         self.lag_ticks = (blocks - 1) * STEP_TICKS
         self._window = new_window(blocks, states, specs, constants)
