@@ -45,15 +45,16 @@ property() { as_owner systemctl ${owner:+--user} show --value -p "$1" edgeidx; }
 is_active() { [ "$(property ActiveState)" = active ]; }
 state_is() { property StatusText | tee -a /dev/stderr | grep -q "$1"; }
 memory() { awk "/^$1:/ { print int(\$2 / 1024) }" "/proc/$(property MainPID)/status"; }
-# A container's cap may not be enforced, so the daemon's peak is watched while a command runs.
+# A container's cap may not be enforced, so the peaks of the service's processes are added up while a command runs.
 stays_within_cap() {
   local latest
   local peak=0
   "$@" &
   while kill -0 $! 2>/dev/null; do
-    latest=$(memory VmHWM 2>/dev/null)
-    ((${latest:-0} < peak)) || peak=${latest:-0}
-    sleep 1
+    latest=$(sed 's|.*|/proc/&/status|' /sys/fs/cgroup/system.slice/edgeidx.service/cgroup.procs 2>/dev/null |
+      xargs -r cat 2>/dev/null | awk '/^VmHWM:/ { sum += $2 } END { print int(sum / 1024) }')
+    ((latest < peak)) || peak=$latest
+    sleep 0.5
   done
   wait $! && echo "peak memory: $peak MiB" && ((0 < peak && peak < $(property MemoryMax) >> 20))
 }
@@ -75,6 +76,14 @@ fails_saying() {
   ! PIP_COMPILE=0 "${installer:-./install.sh}" "${@:2}" &>/tmp/refusal && grep -E -- "$1" /tmp/refusal && return
   cat /tmp/refusal
   return 1
+}
+
+# spoil FILE SCRIPT: makes $installer that of a checkout in which sed has changed a file.
+spoil() {
+  rm -rf /spoilt
+  cp -r /given/checkout /spoilt
+  sed -i "$2" "/spoilt/$1"
+  installer=/spoilt/install.sh
 }
 
 # A container has no /proc/asound. This runs a command that sees one with two cards that record, and one that only plays.
@@ -142,16 +151,17 @@ start_system_pulseaudio() {
   within 20 pactl info && make_pulse_microphone
 }
 
-has_heard_three() { [ "$(grep -o 'S[0-9].* has the floor (' /tmp/events | sort -u | wc -l)" -ge 3 ]; }
-hears_three() {
-  as_owner edgeidx ctl new-meeting "$1"
+has_heard() { [ "$(grep -o 'S[0-9].* has the floor (' /tmp/events | sort -u | wc -l)" -ge "$1" ]; }
+# hears COUNT: a subscriber is told of at least so many of the demo's three speakers.
+hears() {
+  as_owner edgeidx ctl new-meeting Demo
   systemd-run --quiet --collect --unit watcher -p StandardOutput=truncate:/tmp/events edgeidx watch
   within 60 grep -q 'under way' /tmp/events
   play -d 25
-  within 30 has_heard_three
+  within 30 has_heard "$1"
   systemctl stop watcher
   cat /tmp/events
-  has_heard_three
+  has_heard "$1"
 }
 
 # QEMU's processor is not the container's. Kernels for a plain one are compiled at native speed, and run on both.

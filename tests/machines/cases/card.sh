@@ -63,7 +63,7 @@ listen() {
   plug_in
   need "a card that comes later is taken, and not PipeWire's default" within 10 state_is 'no signal'
   see "a mistyped card is refused" fails_saying 'plugged in: Loopback$' --share Lopback
-  see "a subscriber hears three speakers" hears_three first
+  see "a subscriber hears three speakers" hears 3
   meeting=$(field meeting)
   see "a second recorder can join" record_beside
   see "a daemon that is stopped for 4 s loses no audio" outlasts_a_stop

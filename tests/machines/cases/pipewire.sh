@@ -17,6 +17,6 @@ before_login() {
   plug_in
   need "it listens through PipeWire before any login" within 200 state_is 'no signal'
   see "its memory is locked" test "$(memory VmLck)" -gt 0
-  see "it hears three speakers" hears_three first
+  see "it hears three speakers" hears 3
   see "beside another recorder" eval 'play -d 20 & as_owner arecord -q -d 8 -f dat /tmp/desk.wav; (($(peak_db /tmp/desk.wav) > -46)) && state_is listening'
 }

@@ -13,7 +13,7 @@ desktop() {
   write_recordings
   make_pulse_microphone >/dev/null
   see "it listens through PulseAudio" within 30 state_is 'no signal'
-  see "and hears three speakers" hears_three first
+  see "and hears three speakers" hears 3
   see "the user enrols" as_owner edgeidx enroll First /first.wav
 
   see "an uninstall works" ./install.sh --uninstall

@@ -12,7 +12,7 @@ first_boot() {
   write_recordings
   need "a microphone comes" start_system_pulseaudio
   see "and is taken" within 20 state_is 'no signal'
-  see "a subscriber hears three speakers" hears_three first
+  see "a subscriber hears three speakers" hears 3
   see "an administrator enrols into the service's folder" edgeidx enroll First /first.wav
   see "the service names that voice" eval 'play -d 6; play -d 6; within 30 says "\"name\":\"First\""'
   see "another user cannot give commands" not runuser -u nobody -- edgeidx ctl pause

@@ -8,14 +8,6 @@ meet() { edgeidx ctl new-meeting "$1" >/dev/null; }
 snapshot() { ls -A /opt/edgeidx/{,releases} && readlink /opt/edgeidx/current && md5sum /etc/systemd/system/edgeidx.service /etc/alsa/conf.d/*edgeidx*; }
 is_as_before() { is_active && snapshot | diff /before - && has_voice First; }
 
-# spoil FILE SCRIPT: makes $installer that of a checkout in which sed has changed a file.
-spoil() {
-  rm -rf /spoilt
-  cp -r /given/checkout /spoilt
-  sed -i "$2" "/spoilt/$1"
-  installer=/spoilt/install.sh
-}
-
 failed_upgrades() {
   local installer pid
   pid=$(property MainPID)
