@@ -4,6 +4,12 @@ boots=(container:install_it qemu:before_login)
 
 install_it() {
   apt_install pipewire wireplumber
+  # The loopback stops if its two ends lay their samples out differently, and aplay's are interleaved.
+  install -D -m 644 /dev/stdin /etc/wireplumber/wireplumber.conf.d/loopback.conf <<'END'
+monitor.alsa.rules = [
+  { matches = [{ node.name = "~alsa_.*" }], actions = { update-props = { audio.format = "S16LE" } } }
+]
+END
   useradd --create-home desk
   owner=desk
   SUDO_USER=desk need "it becomes a user's service" installs --no-models
@@ -15,7 +21,8 @@ install_it() {
 before_login() {
   owner=desk
   plug_in
-  need "it listens through PipeWire before any login" within 200 state_is 'no signal'
+  need "PipeWire opens the card for it before any login" within 200 grep -s _INTERLEAVED /proc/asound/Loopback/pcm0c/sub0/hw_params
+  need "and it listens" within 60 state_is 'no signal'
   see "its memory is locked" test "$(memory VmLck)" -gt 0
   see "it hears three speakers" hears 3
   see "beside another recorder" eval 'play -d 20 & as_owner arecord -q -d 8 -f dat /tmp/desk.wav; (($(peak_db /tmp/desk.wav) > -46)) && state_is listening'
