@@ -6,8 +6,10 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/edgeidx demo
 
+# Tests of a microphone run in real time and mostly wait, so they come apart from those that keep the cores busy.
 test: .venv/installed-test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not real_time'
+	$(BIN)/pytest --numprocesses 2 -m real_time
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

@@ -8,3 +8,4 @@ TUNING_SECONDS = 3 * 3600
 PCM_FORMATS = {"s16": ("<i2", 2**15), "s32": ("<i4", 2**31), "f32": ("<f4", 1)}
 INDEX_SUFFIXES = {"rttm": ".rttm", "json": ".json", "csv": ".csv", "vtt": ".vtt", "audacity": ".labels.txt"}
 MODEL_PARTS = ("background", "voice", "activity")
+MOST_SPEAKERS = 64

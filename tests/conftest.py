@@ -18,6 +18,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "sound_server" in item.fixturenames:
+            item.add_marker("real_time")
+
+
 def lacking(reason):
     """Skip, unless everything is meant to be there."""
     (pytest.fail if os.environ.get("EDGEIDX_TEST_ALL") else pytest.skip)(reason)

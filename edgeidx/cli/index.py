@@ -3,6 +3,8 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from edgeidx.audio.recording import Recording, recordings_among
 from edgeidx.cli import complain
 from edgeidx.cli.progress import progress_bar
@@ -33,8 +35,11 @@ class _Outcome:
 
 
 class FileIndexer:
-    def __init__(self, config: Config, live: bool = False) -> None:
+    def __init__(self, config: Config, live: bool = False, speakers: tuple[int, int] | None = None) -> None:
+        if speakers and speakers[1] > config.tracker.max_speakers:
+            config = replace(config, tracker=replace(config.tracker, max_speakers=speakers[1]))
         self.config = config
+        self._speakers = speakers
         self.model = choose_model(config.model)
         self._live = live
         try:
@@ -56,13 +61,26 @@ class FileIndexer:
                 for event in indexer.feed(block.samples, block.reference):
                     index.apply(event)
         seconds = round(indexer.position, 3)
-        for event in indexer.finish():
+        for event in indexer.finish(self._speakers):
             index.apply(event)
         turns = index.turns()
         whole = MeetingIndex(
             label=path.stem, model=self.model.size, seconds=seconds, totals=totals_of(turns), turns=turns
         )
         return whole, recording.damage
+
+    def miscount(self, path: Path, index: MeetingIndex) -> str | None:
+        """Why the index has another number of speakers than was asked for, if it has."""
+        found = len(index.totals)
+        if not self._speakers or self._speakers[0] <= found <= self._speakers[1]:
+            return None
+        if found > self._speakers[1]:
+            reason = "they are known voices, which are never merged"
+        elif self.config.tracker.method == "paper":
+            reason = "the paper's tracker cannot split a speaker"
+        else:
+            reason = f"there is too little speech to tell {self._speakers[0]} apart"
+        return f"{path}: has {counted(found, 'speaker')}, as {reason}"
 
 
 def _refuse_clashes(files: list[Path], suffix: str) -> None:
@@ -86,7 +104,7 @@ def run(arguments: argparse.Namespace, config: Config) -> int:
     targets = {path: _targets(path, arguments.out, formats) for path in files}
     every_target = [target for path in files for target in targets[path].values()]
     outputs = Outputs(every_target, [*files, arguments.config, config.model.path], arguments.force)
-    index_file = FileIndexer(config, arguments.live)
+    index_file = FileIndexer(config, arguments.live, arguments.speakers)
     jobs = min(arguments.jobs or len(os.sched_getaffinity(0)), len(files))
 
     def write(path: Path) -> _Outcome:
@@ -103,6 +121,8 @@ def run(arguments: argparse.Namespace, config: Config) -> int:
                 outcome.lines.append(f"{target}: {found}")
         if damage:
             outcome.complaints.append(f"{damage}; what could be read is indexed")
+        if miscount := index_file.miscount(path, index):
+            outcome.complaints.append(miscount)
         if not index.turns:
             outcome.complaints.append(f"{path}: silent, or no speech was found; its index is empty")
         return outcome

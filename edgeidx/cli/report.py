@@ -5,7 +5,7 @@ import msgspec
 from edgeidx.cli import complain
 from edgeidx.commands import Controller, GetIndex
 from edgeidx.config.settings import Config
-from edgeidx.errors import CommandError
+from edgeidx.errors import CommandError, EdgeidxError
 from edgeidx.formats.index import MeetingIndex, read_index
 from edgeidx.formats.outputs import Outputs, is_standard_output
 from edgeidx.views.report import page
@@ -26,6 +26,8 @@ def run(arguments: argparse.Namespace, config: Config) -> int:
         target /= f"{source.stem if source else 'report'}.html"
     outputs = Outputs([target], [source, arguments.config, config.model.path], arguments.force)
     damage = None
+    if arguments.speakers and (source is None or source.suffix.lower() == ".json"):
+        raise EdgeidxError("--speakers needs a recording, as an index holds no voices")
     if source is None:
         index = _running_meeting(config)
     elif source.suffix.lower() == ".json":
@@ -33,7 +35,10 @@ def run(arguments: argparse.Namespace, config: Config) -> int:
     else:
         from edgeidx.cli.index import FileIndexer  # only a recording needs numba
 
-        index, damage = FileIndexer(config)(source)
+        index_file = FileIndexer(config, speakers=arguments.speakers)
+        index, damage = index_file(source)
+        if miscount := index_file.miscount(source, index):
+            complain(miscount)
     with outputs.open(target) as file:
         file.write(page(index).encode(errors="replace"))
     if damage:

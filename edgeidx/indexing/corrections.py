@@ -1,6 +1,5 @@
 """What people tell a meeting of its speakers, and taking that back."""
 
-import itertools
 from collections import deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -99,12 +98,8 @@ class Corrections:
 
     def _closest_pair(self) -> tuple[int, int] | None:
         """Of those who may be one person. The second has more speech, or the only name."""
-        tracker, people = self._meeting.tracker, self._meeting.state.people()
-        pairs = [pair for pair in itertools.combinations(tracker.numbers(), 2) if not tracker.are_known_apart(*pair)]
-        if not pairs:
-            return None
-        larger, smaller = max(pairs, key=lambda pair: tracker.similarity(*pair))
-        return (larger, smaller) if smaller in people and larger not in people else (smaller, larger)
+        pair, people = self._meeting.tracker.closest_pair(), self._meeting.state.people()
+        return pair[::-1] if pair and pair[0] in people and pair[1] not in people else pair
 
     def _limit(self, speakers: int) -> None:
         self._meeting.state.expected = speakers

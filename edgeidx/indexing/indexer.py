@@ -146,9 +146,14 @@ class Indexer:
             if self._stream.clock.heard % UPDATE_TICKS == 0:
                 yield from self._end_if_due()
 
-    def finish(self) -> list[Event]:
-        """The input has ended: decide what is left, close the open turn and end the meeting."""
-        return list(self._index(self._stream.finish())) + self._close("stopped")
+    def finish(self, speakers: tuple[int, int] | None = None) -> list[Event]:
+        """The input has ended: decide what is left, close the open turn and end the meeting.
+
+        `speakers` is the least and the most people in it. The revised index is split and merged to suit that.
+        """
+        if speakers and not 1 <= speakers[0] <= speakers[1]:
+            raise ValueError(f"a meeting cannot have from {speakers[0]} to {speakers[1]} speakers")
+        return list(self._index(self._stream.finish())) + self._close("stopped", speakers)
 
     def gap(self, seconds: float) -> list[Event]:
         """Audio was lost. Time moves on by exactly this much, as if through silence."""
@@ -204,8 +209,8 @@ class Indexer:
             return self._close("length")
         return []
 
-    def _close(self, reason: events.Reason) -> list[Event]:
-        out = self._meeting.conclude(reason)
+    def _close(self, reason: events.Reason, speakers: tuple[int, int] | None = None) -> list[Event]:
+        out = self._meeting.conclude(reason, speakers)
         if self.in_meeting and self.on_index:
             self.on_index(self.turns)
         self.set_remote(False)

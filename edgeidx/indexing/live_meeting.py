@@ -152,7 +152,8 @@ class LiveMeeting:
         ended = events.RemoteEnd(start=state.seconds(end), decided=state.seconds(self.heard))
         return [ended, state.turn(state.turns.add_remote(start, end))] if start < end else [ended]
 
-    def conclude(self, reason: events.Reason) -> list[Event]:
+    def conclude(self, reason: events.Reason, speakers: tuple[int, int] | None = None) -> list[Event]:
+        """`speakers` is the least and the most people that the meeting is known to have had."""
         state, now = self.state, self.clock.now
         end = min(now, self.clock.end)
         out = self._decide(end, end)
@@ -162,6 +163,9 @@ class LiveMeeting:
             if state.remote.talking:
                 out += self._end_remote()
             self.tracker.conclude(now)
+            if speakers:
+                self.collect_merges()
+                self.tracker.hold_count(*speakers, now)
             self.collect_merges()
             out += state.release_merges(self.heard, everything=True)
             out += self._publish_turns(now + 1)

@@ -35,7 +35,6 @@ def warm_up(model: Model) -> None:
     admit(table)
     record(table, 0, 1, NOBODY, table.centroids[0], 0.0)
     reassign(table, 0, 2, timeline, STEP_TICKS)
-    tracker.similarity(1, 2)
     tracker.part(tracker.join(2, 1), 1, STEP_TICKS)
     drop_segments(table, 0)
     advance(timeline)

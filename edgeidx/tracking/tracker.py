@@ -1,5 +1,6 @@
 """What a meeting asks of a tracker."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -75,6 +76,16 @@ class Tracker(ABC):
     def are_known_apart(self, left: int, right: int) -> bool:
         first, second = (self.table.speakers["person"][find(self.table, number)] for number in (left, right))
         return bool(first and second and first != second)
+
+    def closest_pair(self) -> tuple[int, int] | None:
+        """Of those who may be one person. The first has less speech."""
+        pairs = [pair for pair in itertools.combinations(self.numbers(), 2) if not self.are_known_apart(*pair)]
+        return max(pairs, key=lambda pair: self.similarity(*pair))[::-1] if pairs else None
+
+    def hold_count(self, least: int, most: int, now: int) -> None:
+        """After `conclude`: have from `least` to `most` speakers, as far as this tracker and the speech allow."""
+        while len(self.numbers()) > most and (pair := self.closest_pair()):
+            self.join(*pair)
 
     def join(self, absorbed: int, survivor: int) -> Absorbed:
         """These two speakers are known to be one person. Returns what `part` needs."""

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 
 import pytest
 from harness import edgeidx
@@ -43,7 +44,7 @@ def test_an_index_stored_in_format_1_opens(tmp_path):
         "turns":[{"id":1,"speaker":"S1",
         "name":null,"start":1.0,"end":3.0,"time":"2027-01-02T09:03:13.000Z","end_time":"2027-01-02T09:03:15.000Z"}]}"""
     (tmp_path / "a.json").write_text(text)
-    assert read_index(tmp_path / "a.json").as_json().decode() == text.replace("\n        ", "") + "\n"
+    assert json.loads(read_index(tmp_path / "a.json").as_json()) == json.loads(text) | {"model": "small"}
     (tmp_path / "a.json").write_text('{"version": 2}')
     with pytest.raises(LabelError, match="needs a later edgeidx"):
         read_index(tmp_path / "a.json")

@@ -229,7 +229,8 @@ def test_a_kill_during_a_write_and_a_damaged_voice(room, demo, tmp_path):
     for name, part in (("First", demo[:96000]), ("Second", demo[104000:200000])):
         soundfile.write(tmp_path / f"{name}.wav", part, 16000)
         edgeidx("enroll", name, tmp_path / f"{name}.wav")
-    replace = ["enroll", "First", tmp_path / "Second.wav", "--replace"]
+    soundfile.write(tmp_path / "Third.wav", demo[208000:288000], 16000)
+    replace = ["enroll", "First", tmp_path / "Third.wav", "--replace"]
     assert subprocess.run([sys.executable, "-c", KILLED_WHILE_WRITING, *replace]).returncode == -9
     os.truncate(damaged := VoiceStore(Voices()).path("Second"), 5000)
     room.start_piped(stderr=subprocess.PIPE)
@@ -265,7 +266,7 @@ def test_a_damaged_kernel_is_compiled_again_and_the_compiler_does_not_stay(room,
 
 def test_an_upgrade_of_a_kernel_in_another_file_runs_no_stale_code(room, demo, cache_copy, tmp_path):
     shutil.copytree(ROOT / "edgeidx", tmp_path / "later/edgeidx", ignore=shutil.ignore_patterns("__pycache__"))
-    helper = tmp_path / "later/edgeidx/kernels/known.py"
+    helper = tmp_path / "later/edgeidx/tracking/online/known.py"
     helper.write_text(helper.read_text().replace("if apart else 0.0", "if apart else 9.0"))  # every split is made
     room.start_piped(env=cache_copy, cwd=tmp_path / "later")
     assert speakers_found(room, demo) > 3

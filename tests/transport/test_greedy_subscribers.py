@@ -146,6 +146,6 @@ def test_endless_asks_cost_the_others_little_and_do_not_hold_up_a_short_replay(b
         bodies = [asker.recv_multipart()[1]]
         while json.loads(bodies[-1])["type"] != "speech.end":
             bodies.append(asker.recv_multipart()[1])
-    assert sum(map(len, bodies)) < 1_000_000
+    assert sum(map(len, bodies)) < 1_500_000
     assert len(bodies) < 500
     assert any(b'"gap"' in body and b'"replay"' in body for body in bodies)

@@ -1,16 +1,34 @@
 """The arguments of the commands that work on files."""
 
+import argparse
+import re
 from pathlib import Path
 
 from edgeidx import limits
 from edgeidx.cli.arguments.common import DEFAULT, Parser, add_force, between
 
 
+def _speaker_range(text: str) -> tuple[int, int]:
+    if parts := re.fullmatch(r"\s*(\d{1,3})\s*(?:[-\u2013]\s*(\d{1,3})\s*)?", text):
+        least, most = int(parts[1]), int(parts[2] or parts[1])
+        if 1 <= least <= most <= limits.MOST_SPEAKERS:
+            return least, most
+    raise argparse.ArgumentTypeError(
+        f"{text!r} is not a number or a range such as 2-5, from 1 to {limits.MOST_SPEAKERS}"
+    )
+
+
+def _add_speakers(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--speakers", type=_speaker_range, metavar="N|MIN-MAX", help="how many people a recording has")
+
+
 def index(parser: Parser) -> None:
     """write who spoke when in recordings"""
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="a recording, or a folder of them")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets <stem>.rttm for each file")
-    parser.add_argument("--live", action="store_true", help="write what was decided at the time, not the revised index")
+    view = parser.add_mutually_exclusive_group()
+    view.add_argument("--live", action="store_true", help="write what was decided at the time, not the revised index")
+    _add_speakers(view)
     parser.add_argument(
         "--format", choices=limits.INDEX_SUFFIXES, action="append", help="may be given more than once; default: rttm"
     )
@@ -28,6 +46,7 @@ def report(parser: Parser) -> None:
         help=f"a recording, or a .json of up to {limits.REPORT_SPEAKERS} speakers; default: the running meeting",
     )
     parser.add_argument("--out", type=Path, default=Path("report.html"), metavar="FILE", help=DEFAULT)
+    _add_speakers(parser)
     add_force(parser)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from edgeidx.kernels.jit import helper, kernel
+from edgeidx.kernels.jit import helper
 from edgeidx.kernels.simd import dot
 
 
@@ -31,7 +31,7 @@ def score_stretch(similarity: float, seconds: float, known: float, threshold: fl
     return (similarity - threshold * seconds * known) * np.sqrt(known)
 
 
-@kernel
+@helper
 def centroid_similarity(
     left: np.ndarray, left_seconds: float, right: np.ndarray, right_seconds: float, constants: Any
 ) -> float:

@@ -13,10 +13,10 @@ from edgeidx.kernels.simd import aligned_zeros
 from edgeidx.models.constants import Constants
 from edgeidx.timing import REACH_BLOCKS, STEP_SECONDS, STEP_TICKS
 from edgeidx.tracking.online.decode import settle, track
+from edgeidx.tracking.online.halving import LEAST_SECONDS, best_halving, spread
 from edgeidx.tracking.online.recluster import EVERYTHING, RESEGMENT, ROUND, ROUND_WITHOUT_SPLIT, RUN_SEGMENTS, recluster
-from edgeidx.tracking.online.similarity import centroid_similarity
 from edgeidx.tracking.online.window import new_window
-from edgeidx.tracking.table import find
+from edgeidx.tracking.table import admit, find, reassign
 from edgeidx.tracking.tracker import Tracker
 
 # A longer window sees further ahead, but a newcomer is learnt only from blocks that have left it.
@@ -56,6 +56,31 @@ class OnlineTracker(Tracker):
         self._recluster(now, RESEGMENT, int(np.searchsorted(self.table.used_segments()["start"], tick)))
 
     def similarity(self, left: int, right: int) -> float:
-        centroids, seconds = self.table.centroids, self.table.speakers["seconds"]
-        i, j = find(self.table, left), find(self.table, right)
-        return centroid_similarity(centroids[i], seconds[i], centroids[j], seconds[j], self.constants[0])
+        return -spread(*(self.table.centroids[find(self.table, number)] for number in (left, right)))
+
+    def hold_count(self, least: int, most: int, now: int) -> None:
+        """Segments are decided again at the right count. That can empty a speaker, so the count is mended twice."""
+        if not least <= len(self._talkers()) <= most:
+            self._merge_and_split(least, most, now)
+            self.revise_since(0, now)
+            self._merge_and_split(least, most, now)
+
+    def _talkers(self) -> list[int]:
+        """The speakers who have a turn."""
+        segments = self.table.used_segments()
+        talkers = np.union1d(segments["first"], segments["second"])
+        return [number for number in self.numbers() if number in talkers or self._seconds(number) > LEAST_SECONDS]
+
+    def _seconds(self, number: int) -> float:
+        return float(self.table.speakers["seconds"][find(self.table, number)])
+
+    def _merge_and_split(self, least: int, most: int, now: int) -> None:
+        table = self.table
+        super().hold_count(least, most, now)
+        while len(self._talkers()) < least and len(self.numbers()) < table.counts["limit"][0]:
+            halvings = filter(None, (best_halving(table, number) for number in self.numbers()))
+            if not (best := max(halvings, key=lambda halving: halving.gain, default=None)):
+                return
+            newcomer = int(table.speakers["number"][admit(table)])
+            for index in best.leaving.tolist():
+                reassign(table, index, newcomer, self.timeline, now)
