@@ -29,7 +29,7 @@ MEETING_MINUTES = 40
 
 def hours(data: Path, days: int) -> Iterator[tuple[int, float | None, np.ndarray]]:
     """Each hour's day, when in it a meeting begins if one does, and its samples. A meeting has four or eight voices."""
-    paths = sorted(data.glob("staged/*/*.flac"))
+    paths = sorted(data.glob("staged/[nt]*/*.flac"))
     first_words = [min(read_labels(path.with_suffix(".rttm"))).start for path in paths]
     tens = [soundfile.read(path, dtype="int16")[0][: 10 * MINUTE] for path in paths]
     noise = soundfile.read(data / "rooms/noise/room_a.flac")[0]

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 import soundfile
-from harness import Room
+from harness import Room, lacking
 from hypothesis import settings
 
 from bench.sound_server import PipeWire, SoundServer
+from edgeidx.cli import main
 from edgeidx.config.places import DEMO_RECORDING
 from edgeidx.models.model import load_model
 
@@ -23,11 +24,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "sound_server" in item.fixturenames:
             item.add_marker("real_time")
-
-
-def lacking(reason):
-    """Skip, unless everything is meant to be there."""
-    (pytest.fail if os.environ.get("EDGEIDX_TEST_ALL") else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")
@@ -109,3 +105,13 @@ def own_voices(tmp_path, monkeypatch):
     with tempfile.TemporaryDirectory(dir="/dev/shm") as runtime:
         monkeypatch.setenv("XDG_RUNTIME_DIR", runtime)
         yield
+
+
+@pytest.fixture
+def cli(capsys):
+    def call(*arguments, code=0):
+        assert main(list(map(str, arguments))) == code
+        output = capsys.readouterr()
+        return output.err if code else output.out
+
+    return call

@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import os
 import subprocess
 import sys
 import termios
@@ -10,6 +11,7 @@ from datetime import datetime
 from pathlib import Path
 
 import jsonschema
+import pytest
 import zmq
 
 from bench.processes import EDGEIDX, free_endpoint
@@ -116,3 +118,8 @@ class Room:
 
 def _unread(pipe):
     return int.from_bytes(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)), sys.byteorder)
+
+
+def lacking(reason):
+    """Skip, unless everything is meant to be there."""
+    (pytest.fail if os.environ.get("EDGEIDX_TEST_ALL") else pytest.skip)(reason)

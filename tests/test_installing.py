@@ -7,8 +7,7 @@ import tomllib
 
 import pytest
 import soundfile
-from conftest import lacking
-from harness import ROOT
+from harness import ROOT, lacking
 
 from edgeidx.cli import main
 from edgeidx.config import places

@@ -6,7 +6,6 @@ import shutil
 import onnx
 import pytest
 
-from edgeidx.cli import main
 from edgeidx.config.places import DEMO_RECORDING
 from edgeidx.config.settings import ModelFile
 from edgeidx.errors import EdgeidxError
@@ -18,16 +17,6 @@ from edgeidx.models.large_files import EMBEDDING, SEGMENTATION, models_folder
 @pytest.fixture
 def folder():
     return models_folder(ModelFile())
-
-
-@pytest.fixture
-def cli(capsys):
-    def call(*arguments, code=0):
-        assert main(list(map(str, arguments))) == code
-        output = capsys.readouterr()
-        return output.err if code else output.out
-
-    return call
 
 
 def contents(folder):

@@ -16,8 +16,7 @@ import pytest
 import soundfile
 import soxr
 import zmq
-from conftest import lacking
-from harness import ROOT, edgeidx, of, subscribe
+from harness import ROOT, edgeidx, lacking, of, subscribe
 
 from bench.processes import EDGEIDX, resident_mib
 from bench.sound_server import eventually

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import lacking
+from harness import lacking
 
 from bench.processes import EDGEIDX
 from edgeidx import commands

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
-from conftest import lacking
+from harness import lacking
 from rich.progress import Progress
 
 from bench.running import run

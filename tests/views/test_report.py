@@ -6,8 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from conftest import lacking
-from harness import edgeidx
+from harness import edgeidx, lacking
 
 from edgeidx import commands
 from edgeidx.config.places import DEMO_RECORDING
