@@ -20,7 +20,7 @@ SAMPLE_FRAMES, MOST_SAMPLES = 100, 10
 # Only the networks' best few are scored by their GMMs, so a match costs the same however many are enrolled.
 SHORTLIST = 5
 # By the number of networks: each one's weight, and what is added. They give a threshold one meaning under both sizes.
-SCALES = {1: (np.array([[2.0]]), -0.22), 2: (np.array([[0.6], [0.4]]), 0.0)}
+SCALES = {1: (np.array([[2.0]]), -0.28), 2: (np.array([[0.6], [0.4]]), 0.0)}
 YOUNG_SECONDS = 1.0
 # A log-likelihood ratio for each frame is brought to the scale of a cosine by these.
 RATIO_ZERO, RATIO_SLOPE = 0.5, 0.1
