@@ -48,8 +48,10 @@ def main() -> None:
     for name, change in ({"as recorded": lambda recording: recording} | CONDITIONS).items():
         stored = ([Stored.of(change(each), Config(), model) for each in recordings] for recordings in sets.values())
         row(name, (f"{measure(recordings, Config(), model)[0]['DER']:.1f}" for recordings in stored))
+    if arguments.sounds is None:
+        return
     header("ten minutes of", ["speakers", "changes", "seconds of speech"])
-    for folder in sorted(arguments.sounds.iterdir()) if arguments.sounds else ():
+    for folder in sorted(arguments.sounds.iterdir()):
         sounds = [
             np.concatenate([block.samples for block in Recording(path).blocks()]) for path in sorted(folder.iterdir())
         ]
