@@ -1,3 +1,4 @@
+import gc
 import tracemalloc
 from pathlib import Path
 
@@ -79,9 +80,9 @@ def test_memory_stops_growing(demo, model):
     tracemalloc.start()
     for _ in range(110):
         indexer.feed(demo)
+        gc.collect()  # empties the interpreter's free lists, which take hours to fill
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    # The interpreter's own caches take the first hour to fill.
     assert max(sizes[88:]) - max(sizes[66:88]) < 10_000
 
 
